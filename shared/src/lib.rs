@@ -21,6 +21,7 @@ pub mod sums;
 pub mod text;
 pub mod tint;
 pub mod variant;
+pub mod verdict;
 pub mod verses;
 pub mod wire;
 
