@@ -6,11 +6,12 @@ use std::{fs, io};
 
 fn main() -> io::Result<()> {
     println!("cargo::rerun-if-changed=src");
-    let mut paths = fs::read_dir("src")?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
-    paths.sort();
     let mut hasher = DefaultHasher::new();
-    for path in paths {
-        fs::read(path)?.hash(&mut hasher);
+    for entry in walkdir::WalkDir::new("src").sort_by_file_name() {
+        let entry = entry?;
+        if entry.file_type().is_file() {
+            fs::read(entry.path())?.hash(&mut hasher);
+        }
     }
     println!("cargo::rustc-env=WIRE_STAMP={:08x}", hasher.finish() as u32);
     Ok(())

@@ -1,12 +1,15 @@
 //! What the server and its page say to each other. Each type names the path that serves it.
 
+use crate::claim::{ClaimId, Step};
 use crate::corpus::{CorpusSummary, Passages, Preview};
 use crate::edits::Edits;
+use crate::experiment::Cost;
 use crate::geometry::Geometry;
 use crate::ids::ExpertId;
 use crate::import::{Document, ImportOptions};
 use crate::job::{Job, JobId, Task};
 use crate::relay::Layout;
+use crate::report::ReportId;
 use crate::sums::Sums;
 use crate::text::Span;
 use crate::variant::Variant;
@@ -33,7 +36,7 @@ pub struct Overview {
     pub groups: Vec<Group>,
     /// The file name of the model's Jacobian lens.
     pub fitted_lens: Option<String>,
-    /// Grows whenever passages, captures or lenses change.
+    /// Grows whenever passages, captures, lenses, reports or claims change.
     pub revision: u64,
     /// Every job that has not ended, and the latest ones that have.
     pub jobs: Vec<Job>,
@@ -68,6 +71,11 @@ impl Group {
     /// A group that no measurement selected.
     pub fn picked(name: String, experts: Vec<ExpertId>) -> Self {
         Self { name, experts, description: "Picked by a user of this lab.".into(), selected_on: Vec::new() }
+    }
+
+    /// In any letter case.
+    pub fn named<'a>(groups: &'a [Self], name: &str) -> Option<&'a Self> {
+        groups.iter().find(|group| group.name.eq_ignore_ascii_case(name.trim()))
     }
 }
 
@@ -166,6 +174,16 @@ pub enum Action {
     DeleteGroup {
         name: String,
     },
+    /// Says what an experiment or a study would take, and changes nothing.
+    Price(Task),
+    DeleteReport(ReportId),
+    AddClaim {
+        author: String,
+        statement: String,
+        evidence: Vec<ReportId>,
+    },
+    MoveClaim(ClaimId, Step),
+    DeleteClaim(ClaimId),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -176,4 +194,5 @@ pub enum Outcome {
     Corpus(CorpusId),
     Document(Document),
     Preview(Preview),
+    Cost(Cost),
 }

@@ -36,6 +36,15 @@ pub fn signed(value: f64, digits: i32) -> String {
     format!("{}{}", if value > 0.0 { "+" } else { "" }, significant(value, digits))
 }
 
+/// Roughly, such as `40 seconds` or `2.5 hours`.
+pub fn duration(seconds: f64) -> String {
+    match seconds {
+        ..90.0 => counted(seconds.ceil() as u64, "second"),
+        ..5400.0 => counted((seconds / 60.0).round() as u64, "minute"),
+        _ => format!("{:.1} hours", seconds / 3600.0),
+    }
+}
+
 /// At most `characters` of a text, with an ellipsis last if it was cut.
 pub fn shortened(text: &str, characters: usize) -> String {
     match text.chars().nth(characters) {

@@ -1,6 +1,7 @@
 //! Long work, as pages start and follow it.
 
 use crate::api::CorpusId;
+use crate::experiment::{Experiment, Study};
 use crate::lens::Readout;
 use crate::variant::Variant;
 use serde::{Deserialize, Serialize};
@@ -28,6 +29,8 @@ pub enum Task {
     Starter,
     /// Downloads the books of the study recipe into the corpus of this name.
     BuildCorpus(String),
+    Experiment(Box<Experiment>),
+    Study(Study),
 }
 
 impl Task {
@@ -36,7 +39,7 @@ impl Task {
         match self {
             Self::CapturePassage(_) => 3,
             Self::Read(..) => 2,
-            Self::CaptureCorpus(_) | Self::Starter | Self::BuildCorpus(_) => 1,
+            _ => 1,
         }
     }
 }
@@ -74,6 +77,8 @@ pub enum Phase {
     Capturing,
     Reading,
     Fetching,
+    Ablating,
+    Probing,
 }
 
 impl Phase {
@@ -85,6 +90,8 @@ impl Phase {
             Self::Capturing => "Capturing",
             Self::Reading => "Reading the layers",
             Self::Fetching => "Fetching books",
+            Self::Ablating => "Running the arms",
+            Self::Probing => "Running the lens",
         }
     }
 
@@ -93,7 +100,7 @@ impl Phase {
         match self {
             Self::Downloading => "byte",
             Self::Waiting | Self::Loading | Self::Reading => "layer",
-            Self::Capturing => "token",
+            Self::Capturing | Self::Ablating | Self::Probing => "token",
             Self::Fetching => "book",
         }
     }

@@ -1,11 +1,11 @@
 //! Readouts between layers: what the model would predict there, and how much a nudge there matters.
 
-use crate::{LensFile, Model, Precision, Report, Sequence, Wave};
+use crate::{LensFile, Model, Precision, Report, Wave};
 use anyhow::{Result, ensure};
 use candle_core::Tensor;
-use routescope_shared::edits::Edits;
 use routescope_shared::job::{Phase, Progress};
 use routescope_shared::lens::{NUDGE, NUDGED_TOKENS, NUDGES, Prediction};
+use std::ops::Range;
 
 impl Model {
     /// Each layer with a prediction for every token: the logit lens, or else the Jacobian lens on
@@ -13,15 +13,53 @@ impl Model {
     pub fn lens(
         &self,
         tokens: &[u32],
-        mut fitted: Option<LensFile>,
+        fitted: Option<LensFile>,
         report: Report,
     ) -> Result<Vec<(u16, Vec<Prediction>)>> {
+        self.load(report)?;
+        let total = self.info.geometry.layers as u64;
+        self.read_layers(Wave::unedited(self, &[tokens])?, fitted, |layer, residual| {
+            report(Progress { phase: Phase::Reading, done: layer.into(), total })?;
+            let (x, head) = (self.final_norm(residual)?, self.weights.head.get()?);
+            let scale = self.architecture.scales.logits;
+            let predictions = self.settings.backend.predictions(&x, head, scale, &tokens[1..])?;
+            let is_finite =
+                |prediction: &Prediction| (prediction.nll + prediction.top_probabilities[0]).is_finite();
+            ensure!(predictions.iter().all(is_finite), "the lens is not finite at layer {layer}");
+            Ok(predictions)
+        })
+    }
+
+    /// For each passage, the logit lens's loss on every token but the first, as `[layers, tokens - 1]`.
+    /// `pause` hears the share of the work that is done.
+    pub fn lens_losses(
+        &self,
+        passages: &[&[u32]],
+        pause: &mut dyn FnMut(f64) -> Result<()>,
+    ) -> Result<Vec<Vec<f32>>> {
+        let wave = Wave::unedited(self, passages)?;
+        let (targets, sequences) = (wave.targets(), wave.positions.sequences.clone());
+        let layers = self.read_layers(wave, None, |layer, residual| {
+            pause(f64::from(layer) / self.info.geometry.layers as f64)?;
+            self.losses(residual, &targets)
+        })?;
+        let of_passage = |rows: Range<usize>| {
+            layers.iter().flat_map(|(_, losses)| &losses[rows.start..rows.end - 1]).copied().collect()
+        };
+        Ok(sequences.into_iter().map(of_passage).collect())
+    }
+
+    /// `read` gets each layer's output, after its fitted matrix if there is one.
+    fn read_layers<T>(
+        &self,
+        mut wave: Wave,
+        mut fitted: Option<LensFile>,
+        mut read: impl FnMut(u16, &Tensor) -> Result<T>,
+    ) -> Result<Vec<(u16, T)>> {
         let (backend, last) = (&self.settings.backend, self.info.geometry.layers as u16 - 1);
         fitted.as_ref().map(|fitted| fitted.check(&self.info)).transpose()?;
-        let mut wave = self.wave_of(tokens, report)?;
         let mut rows = Vec::new();
         for layer in 0..=last {
-            report(Progress { phase: Phase::Reading, done: layer.into(), total: u64::from(last) + 1 })?;
             wave.step()?;
             let residual = match fitted.as_mut().filter(|_| layer < last) {
                 None => wave.residual.clone(),
@@ -32,12 +70,7 @@ impl Model {
                     None => continue,
                 },
             };
-            let (x, head) = (self.final_norm(&residual)?, self.weights.head.get()?);
-            let predictions = backend.predictions(&x, head, self.architecture.scales.logits, &tokens[1..])?;
-            let is_finite =
-                |prediction: &Prediction| (prediction.nll + prediction.top_probabilities[0]).is_finite();
-            ensure!(predictions.iter().all(is_finite), "the lens is not finite at layer {layer}");
-            rows.push((layer, predictions));
+            rows.push((layer, read(layer, &residual)?));
         }
         Ok(rows)
     }
@@ -51,35 +84,28 @@ impl Model {
             done: 0,
             total: layers + NUDGES as u64 * layers * (layers - 1) / 2,
         };
-        let mut wave = self.wave_of(&tokens[..tokens.len().min(NUDGED_TOKENS)], report)?;
+        self.load(report)?;
+        let mut wave = Wave::unedited(self, &[&tokens[..tokens.len().min(NUDGED_TOKENS)]])?;
         let mut output = |mut fork: Wave| {
             while fork.step()? {
                 progress.done += 1;
                 report(progress)?;
             }
-            self.final_norm(&fork.residual)
+            anyhow::Ok(fork.residual)
         };
-        let (plain, head) = (output(wave.clone())?, self.weights.head.get()?);
+        let plain = output(wave.clone())?;
         let (mut rng, mut means) = (fastrand::Rng::with_seed(0), Vec::new());
         while wave.step()? {
             let mut divergences = Vec::new();
             for _ in 0..NUDGES {
                 let mut fork = wave.clone();
                 fork.residual = nudged(&wave.residual, &mut rng)?;
-                let scale = self.architecture.scales.logits;
-                divergences.extend(
-                    self.settings.backend.divergences(&plain, &output(fork)?, head, scale)?.drain(1..),
-                );
+                divergences.extend(self.shifts(&plain, &output(fork)?)?[1..].iter().map(|shift| shift.kl));
             }
             means.push(divergences.iter().sum::<f32>() / divergences.len() as f32);
         }
         ensure!(means.iter().all(|mean| mean.is_finite()), "the sensitivity is not finite");
         Ok(means)
-    }
-
-    fn wave_of(&self, tokens: &[u32], report: Report) -> Result<Wave<'_>> {
-        self.load(report)?;
-        Wave::new(self, vec![Sequence { tokens: tokens.into(), edits: Edits::default() }])
     }
 }
 

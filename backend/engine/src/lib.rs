@@ -4,8 +4,10 @@
 //! the model one layer at a time, and ends in a record for each.
 
 mod architecture;
+mod arms;
 mod checkpoint;
 mod config;
+mod decoder;
 mod device;
 mod families;
 mod hub;
@@ -19,6 +21,7 @@ mod tokenizer;
 mod wave;
 mod weights;
 
+pub use arms::{Arm, Reached};
 pub use device::DeviceChoice;
 pub use lens_file::LensFile;
 pub use model::{MAX_TOKENS, Model, Settings};

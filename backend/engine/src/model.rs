@@ -8,7 +8,6 @@ use crate::tokenizer::{BeginningOfText, Tokenized, Tokenizer};
 use crate::weights::{Loader, Weights};
 use crate::{ENGINE_VERSION, Report, families};
 use anyhow::{Result, bail, ensure};
-use candle_core::Tensor;
 use routescope_kernels::{Backend, Precision};
 use routescope_shared::api::{Manifest, ModelInfo};
 use routescope_shared::edits::Edits;
@@ -98,15 +97,6 @@ impl Model {
             Some(id) => bail!("the tokenizer gives the token {id}, which the model has no embedding for"),
             None => Ok(()),
         }
-    }
-
-    /// What the head reads, from a residual of `[tokens, width]`.
-    pub(crate) fn final_norm(&self, residual: &Tensor) -> Result<Tensor> {
-        Ok(self.settings.backend.rms_norm(
-            residual,
-            &self.weights.final_norm,
-            self.architecture.norm_epsilon,
-        )?)
     }
 
     pub fn manifest(&self, edits: &Edits) -> Manifest {

@@ -1,16 +1,13 @@
-//! The decoder: many sequences, end to end without padding, go through one layer at a time.
+//! A wave: many sequences, end to end without padding, go through one layer at a time.
 
 use crate::checkpoint::Stored;
+use crate::decoder::Positions;
 use crate::model::Model;
-use crate::weights::{FeedForward, Layer, Lazy};
 use anyhow::{Result, ensure};
 use candle_core::{DType, Tensor};
 use rayon::prelude::*;
-use routescope_kernels::{Assignment, Attention, GatedMlp, Matrix};
 use routescope_shared::capture::{Record, Routing};
 use routescope_shared::edits::Edits;
-use routescope_shared::ids::ExpertId;
-use routescope_shared::routing::Selection;
 use std::ops::Range;
 
 #[derive(Clone, Debug)]
@@ -24,15 +21,23 @@ pub struct Sequence {
 pub struct Wave<'a> {
     model: &'a Model,
     sequences: Vec<Sequence>,
-    /// Where each sequence's tokens are among the wave's.
-    ranges: Vec<Range<usize>>,
+    pub(crate) positions: Positions,
     /// `[tokens, width]`: the input of the next layer.
     pub(crate) residual: Tensor,
     next_layer: usize,
-    cos: Tensor,
-    sin: Tensor,
     /// For each routed layer so far, its decisions on all the wave's tokens.
     decisions: Vec<Routing>,
+}
+
+/// What one layer computed on its way, with a row for each of the wave's tokens.
+pub(crate) struct Trace {
+    pub layer: usize,
+    pub input: Tensor,
+    pub qkv: Tensor,
+    /// The residual between attention and the feed-forward block.
+    pub attended: Tensor,
+    /// `[tokens, top_k]`; empty in a dense layer.
+    pub experts: Vec<u16>,
 }
 
 impl<'a> Wave<'a> {
@@ -52,7 +57,14 @@ impl<'a> Wave<'a> {
         let residual = (embedded * f64::from(model.architecture.scales.embedding))?;
         let longest = ranges.iter().map(Range::len).max().unwrap_or(0);
         let (cos, sin) = model.architecture.rope.tables(longest, device)?;
-        Ok(Self { model, sequences, ranges, residual, next_layer: 0, cos, sin, decisions: Vec::new() })
+        let positions = Positions { settled: vec![0; ranges.len()], sequences: ranges, cos, sin };
+        Ok(Self { model, sequences, positions, residual, next_layer: 0, decisions: Vec::new() })
+    }
+
+    /// A wave of the model as it is.
+    pub(crate) fn unedited(model: &'a Model, passages: &[&[u32]]) -> Result<Self> {
+        let sequence = |tokens: &&[u32]| Sequence { tokens: tokens.to_vec(), edits: Edits::default() };
+        Self::new(model, passages.iter().map(sequence).collect())
     }
 
     pub fn next_layer(&self) -> usize {
@@ -61,109 +73,40 @@ impl<'a> Wave<'a> {
 
     /// Runs one layer, if one is left, and says whether it did.
     pub fn step(&mut self) -> Result<bool> {
-        let Model { weights, architecture, settings, .. } = self.model;
-        let Some(layer) = weights.layers.get(self.next_layer) else { return Ok(false) };
-        let (backend, scale) = (&settings.backend, architecture.scales.branch);
+        Ok(self.traced_step()?.is_some())
+    }
 
-        let residual = backend.add_scaled(&self.residual, &self.attend(layer)?, scale)?;
-        let x = backend.rms_norm(&residual, &layer.feed_forward_norm, architecture.norm_epsilon)?;
-        let branch = match &layer.feed_forward {
-            FeedForward::Dense(mlp) => backend.gated_mlp(&x, mlp.get()?)?,
-            FeedForward::Routed { router, experts } => self.mix_experts(&x, router.get()?, experts)?,
-        };
-        self.residual = backend.add_scaled(&residual, &branch, scale)?;
+    pub(crate) fn traced_step(&mut self) -> Result<Option<Trace>> {
+        let (model, layer) = (self.model, self.next_layer);
+        if layer == model.info.geometry.layers {
+            return Ok(None);
+        }
+        let qkv = model.project(layer, &self.residual)?;
+        let attended = model.attend(layer, &self.residual, &qkv, &self.positions)?;
+        let edits = self.sequences.iter().map(|sequence| &sequence.edits);
+        let edits: Vec<_> = self.positions.sequences.iter().cloned().zip(edits).collect();
+        let (output, decisions) = model.feed_forward(layer, &attended, &edits)?;
+        let experts = decisions.as_ref().map(|decisions| decisions.experts.clone()).unwrap_or_default();
+        self.decisions.extend(decisions);
         self.next_layer += 1;
-        Ok(true)
+        Ok(Some(Trace { layer, input: std::mem::replace(&mut self.residual, output), qkv, attended, experts }))
     }
 
     /// Runs the remaining layers and the head. The records are in the order of the sequences.
     pub fn finish(mut self) -> Result<Vec<Record>> {
         while self.step()? {}
-        let Model { weights, architecture, settings, .. } = self.model;
-        let x = self.model.final_norm(&self.residual)?;
-        // A sequence's last token predicts nothing; its stand-in loss is dropped below.
-        let targets: Vec<u32> = self
-            .sequences
-            .iter()
-            .flat_map(|sequence| sequence.tokens[1..].iter().copied().chain([0]))
-            .collect();
-        let nll = settings.backend.nll(&x, weights.head.get()?, architecture.scales.logits, &targets)?;
+        let nll = self.model.losses(&self.residual, &self.targets())?;
         let record = |(sequence, range): (&Sequence, &Range<usize>)| Record {
             tokens: sequence.tokens.clone(),
             nll: nll[range.start..range.end - 1].to_vec(),
             routing: self.routing_of(range.clone()),
         };
-        Ok(self.sequences.par_iter().zip(&self.ranges).map(record).collect())
+        Ok(self.sequences.par_iter().zip(&self.positions.sequences).map(record).collect())
     }
 
-    fn attend(&self, layer: &Layer) -> Result<Tensor> {
-        let (backend, model) = (&self.model.settings.backend, &self.model.architecture);
-        let attention = Attention {
-            heads: model.heads,
-            key_heads: model.key_heads,
-            head_width: model.head_width,
-            scale: model.scales.attention,
-            cos: &self.cos,
-            sin: &self.sin,
-            sequences: &self.ranges,
-        };
-        let x = backend.rms_norm(&self.residual, &layer.attention_norm, model.norm_epsilon)?;
-        let mixed = backend.attention(&backend.linear(&x, layer.qkv.get()?)?, &attention)?;
-        Ok(backend.linear(&mixed, layer.attention_output.get()?)?)
-    }
-
-    fn mix_experts(&mut self, x: &Tensor, router: &Matrix, experts: &[Lazy<GatedMlp>]) -> Result<Tensor> {
-        let backend = &self.model.settings.backend;
-        let logits = backend.linear(x, router)?.flatten_all()?.to_vec1()?;
-        let mut decisions = self.route(&logits);
-
-        let mut is_used = vec![false; experts.len()];
-        decisions.experts.iter().for_each(|&expert| is_used[usize::from(expert)] = true);
-        let mlps: Vec<Option<&GatedMlp>> = experts
-            .par_iter()
-            .zip(is_used)
-            .map(|(expert, used)| used.then(|| expert.get()).transpose())
-            .collect::<Result<_>>()?;
-
-        let (top_k, weights) = (self.model.info.geometry.top_k(), self.after_knockouts(&decisions));
-        let assignment = Assignment { top_k, experts: &decisions.experts, weights: &weights, mlps: &mlps };
-        let (mixed, norms) = backend.experts(x, &assignment)?;
-        decisions.norms = norms;
-        self.decisions.push(decisions);
-        Ok(mixed)
-    }
-
-    /// The next layer's choices from its logits, `[tokens, experts]`. The norms are left empty.
-    fn route(&self, logits: &[f32]) -> Routing {
-        let geometry = &self.model.info.geometry;
-        let rule = geometry.rule.expect("a model with a router has a rule");
-        let slots = logits.len() / geometry.experts * rule.top_k;
-        let masks: Vec<_> =
-            self.sequences.iter().map(|s| s.edits.masked_in(self.next_layer as u16)).collect();
-        let (mut experts, mut gates) = (vec![0; slots], vec![0.0; slots]);
-        let margins = (logits.par_chunks(geometry.experts).enumerate())
-            .zip(experts.par_chunks_mut(rule.top_k).zip(gates.par_chunks_mut(rule.top_k)))
-            .map(|((token, logits), (experts, gates))| {
-                let masked = &masks[self.ranges.partition_point(|range| range.end <= token)];
-                rule.route(logits, Selection { bias: None, masked }, experts, gates)
-            })
-            .collect();
-        Routing { experts, gates, norms: Vec::new(), margins }
-    }
-
-    /// The gates, with zero for each slot whose expert is knocked out.
-    fn after_knockouts(&self, decisions: &Routing) -> Vec<f32> {
-        let (layer, top_k) = (self.next_layer as u16, self.model.info.geometry.top_k());
-        let mut weights = decisions.gates.clone();
-        for (sequence, range) in self.sequences.iter().zip(&self.ranges) {
-            let slots = range.start * top_k..range.end * top_k;
-            for (weight, &expert) in weights[slots.clone()].iter_mut().zip(&decisions.experts[slots]) {
-                if sequence.edits.knockout.contains(&ExpertId { layer, expert }) {
-                    *weight = 0.0;
-                }
-            }
-        }
-        weights
+    /// The token after each of the wave's. A sequence's last gets a stand-in, whose loss means nothing.
+    pub(crate) fn targets(&self) -> Vec<u32> {
+        self.sequences.iter().flat_map(|sequence| sequence.tokens[1..].iter().copied().chain([0])).collect()
     }
 
     /// Turns the layer-by-layer decisions on some tokens into token-by-token order.

@@ -18,11 +18,11 @@ pub fn gated_mlp(x: &Tensor, mlp: &GatedMlp) -> Result<Tensor> {
 }
 
 pub fn attention(qkv: &Tensor, attention: &Attention) -> Result<Tensor> {
-    let &Attention { heads, key_heads, head_width, scale, cos, sin, sequences } = attention;
+    let &Attention { heads, key_heads, head_width, scale, cos, sin, sequences, settled } = attention;
     let longest = sequences.iter().map(ExactSizeIterator::len).max().unwrap_or(0);
     let positions = Tensor::arange(0, longest as u32, qkv.device())?;
     let mut outputs = Vec::new();
-    for sequence in sequences {
+    for (sequence, &settled) in sequences.iter().zip(settled) {
         let length = sequence.len();
         let by_head =
             qkv.narrow(0, sequence.start, length)?.reshape((length, (), head_width))?.transpose(0, 1)?;
@@ -30,7 +30,7 @@ pub fn attention(qkv: &Tensor, attention: &Attention) -> Result<Tensor> {
         let rotated = candle_nn::rotary_emb::rope(&unrotated, cos, sin)?.squeeze(0)?;
         let (queries, keys) = (rotated.narrow(0, 0, heads)?, rotated.narrow(0, heads, key_heads)?);
         let values = by_head.narrow(0, heads + key_heads, key_heads)?;
-        for block in blocks(0..length, BLOCK_ROWS, 1) {
+        for block in blocks(settled..length, BLOCK_ROWS, 1) {
             let (rows, seen) = (block.len(), block.end);
             // The query heads of one key head are stacked, so that keys need not be repeated.
             let stacked = queries.narrow(1, block.start, rows)?.reshape((key_heads, (), head_width))?;

@@ -14,6 +14,7 @@ use candle_core::{DType, Device, Result, Tensor, bail};
 use std::ops::Range;
 
 pub use cpu::Isa;
+pub use readout::Shift;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Precision {
@@ -65,6 +66,8 @@ pub struct Attention<'a> {
     pub sin: &'a Tensor,
     /// The tokens of each sequence. Together they cover the input, in order.
     pub sequences: &'a [Range<usize>],
+    /// For each sequence, how many of its first tokens give keys and values but get no output.
+    pub settled: &'a [usize],
 }
 
 /// Which experts each token goes to.
@@ -141,8 +144,8 @@ impl Backend {
         }
     }
 
-    /// From `[tokens, queries + keys + values]`, before rotation, to `[tokens, heads * head_width]`.
-    /// Memory grows linearly with a sequence's length.
+    /// From `[tokens, queries + keys + values]`, before rotation, to `[tokens, heads * head_width]`
+    /// without the settled tokens. Memory grows linearly with a sequence's length.
     pub fn attention(&self, qkv: &Tensor, attention: &Attention) -> Result<Tensor> {
         if qkv.dim(1)? != (attention.heads + 2 * attention.key_heads) * attention.head_width {
             bail!("attention: {:?} does not hold the stated heads", qkv.shape());

@@ -9,6 +9,15 @@ use std::ops::Range;
 
 const BLOCK_TOKENS: usize = 192;
 
+/// How one position's prediction differs between two runs.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Shift {
+    /// The KL divergence from the first to the second, in nats.
+    pub kl: f32,
+    /// Whether the likeliest token is the same.
+    pub agrees: bool,
+}
+
 impl Backend {
     /// From the logits `scale * head(x)`. Rows past the end of `targets` have no true token.
     pub fn predictions(
@@ -27,14 +36,14 @@ impl Backend {
         Ok(predictions)
     }
 
-    /// For each row, the KL divergence in nats from the prediction of `x` to that of `other`.
-    pub fn divergences(&self, x: &Tensor, other: &Tensor, head: &Matrix, scale: f32) -> Result<Vec<f32>> {
-        let mut divergences = Vec::new();
+    /// For each row, from the prediction of `x` to that of `other`.
+    pub fn shifts(&self, x: &Tensor, other: &Tensor, head: &Matrix, scale: f32) -> Result<Vec<Shift>> {
+        let mut shifts = Vec::new();
         for block in blocks(0..x.dim(0)?, BLOCK_TOKENS, 1) {
             let rows = self.logits(x, head, &block)?.into_par_iter().zip(self.logits(other, head, &block)?);
-            divergences.par_extend(rows.map(|(logits, other)| divergence(logits, other, scale)));
+            shifts.par_extend(rows.map(|(logits, other)| shift(logits, other, scale)));
         }
-        Ok(divergences)
+        Ok(shifts)
     }
 
     fn logits(&self, x: &Tensor, head: &Matrix, rows: &Range<usize>) -> Result<Vec<Vec<f32>>> {
@@ -63,13 +72,14 @@ fn predict(mut logits: Vec<f32>, scale: f32, target: Option<u32>) -> Prediction 
     }
 }
 
-fn divergence(mut logits: Vec<f32>, mut other: Vec<f32>, scale: f32) -> f32 {
+fn shift(mut logits: Vec<f32>, mut other: Vec<f32>, scale: f32) -> Shift {
     let (peak, other_peak) = (vector::largest(&logits), vector::largest(&other));
+    let agrees = logits.iter().position(|&logit| logit == peak).is_some_and(|top| other[top] == other_peak);
     let gaps: Vec<f32> = logits.iter().zip(&other).map(|(a, b)| (a - peak) - (b - other_peak)).collect();
     let total = f64::from(vector::exponentiate(&mut logits, peak, scale));
     let other_total = f64::from(vector::exponentiate(&mut other, other_peak, scale));
     let weighted: f64 = logits.iter().zip(gaps).map(|(weight, gap)| f64::from(weight * gap)).sum();
-    (weighted / total * f64::from(scale) + (other_total / total).ln()) as f32
+    Shift { kl: (weighted / total * f64::from(scale) + (other_total / total).ln()) as f32, agrees }
 }
 
 #[cfg(test)]
@@ -87,6 +97,8 @@ mod tests {
         );
         // 1/2 ln 2 + 1/4 ln (1/2).
         let swapped = doubled_logs([1.0, 4.0, 2.0, 8.0, 0.25, 0.75]);
-        assert!((divergence(logits, swapped, 0.5) - 2f32.ln() / 4.0).abs() < 1e-6);
+        let Shift { kl, agrees } = shift(logits.clone(), swapped, 0.5);
+        assert!((kl - 2f32.ln() / 4.0).abs() < 1e-6 && !agrees);
+        assert_eq!(shift(logits.clone(), logits, 0.5), Shift { kl: 0.0, agrees: true });
     }
 }

@@ -90,9 +90,19 @@ fn attention_over_sequences_of_many_lengths() {
         let qkv = random(&mut rng, 620, (heads + 2 * key_heads) * head_width);
         let angles = (random(&mut rng, 530, head_width / 2) * 3.0).unwrap();
         let (cos, sin) = (&angles.cos().unwrap(), &angles.sin().unwrap());
-        let attention =
-            Attention { heads, key_heads, head_width, scale: 0.9, cos, sin, sequences: &sequences };
-        check(|backend, _| values(backend.attention(&qkv, &attention).unwrap()));
+        let (sequences, none) = (&sequences[..], vec![0; sequences.len()]);
+        let some: Vec<usize> = sequences.iter().map(|sequence| rng.usize(..sequence.len())).collect();
+        check(|backend, _| {
+            let [whole, rest] = [&none, &some].map(|settled| {
+                let attention = Attention { heads, key_heads, head_width, scale: 0.9, cos, sin, sequences, settled };
+                values(backend.attention(&qkv, &attention).unwrap())
+            });
+            let width = heads * head_width;
+            let kept = sequences.iter().zip(&some).map(|(rows, settled)| (rows.start + settled) * width..rows.end * width);
+            let kept: Vec<f32> = kept.flat_map(|values| &whole[values]).copied().collect();
+            assert!(matches!(backend, Backend::Generic(_)) || kept == rest);
+            [whole, rest].concat()
+        });
     }
 }
 

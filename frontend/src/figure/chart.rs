@@ -11,7 +11,8 @@ use web_sys::{KeyboardEvent, MouseEvent, ResizeObserver};
 #[component]
 pub fn Chart(
     /// Of the saved files, and the chart's id.
-    name: &'static str,
+    #[prop(into)]
+    name: String,
     #[prop(into)] title: Signal<String>,
     /// From the width in CSS pixels.
     draw: impl Fn(f64, &Palette) -> Figure + Send + Sync + 'static,
@@ -35,6 +36,8 @@ pub fn Chart(
     children: Children,
 ) -> impl IntoView {
     let (frame, surface) = (NodeRef::<html::Div>::new(), NodeRef::<html::Canvas>::new());
+    let name = StoredValue::new(name);
+    let save = move |extension, bytes: &[u8]| _ = export::save_bytes(&format!("{}.{extension}", name.read_value()), bytes);
     let (palette, width) = (Theme::get().palette, width_of(frame));
     let figure = Memo::new_with_compare(
         move |_| {
@@ -74,24 +77,24 @@ pub fn Chart(
         Some(format!("translate:calc({x}px - {:.0}%) calc({}px - 100% - 8px)", 100.0 * x / width.get(), at.y))
     };
     view! {
-        <figure class="chart card" id=name>
+        <figure class="chart card" id=name.get_value()>
             <header>
                 <h2>{title}</h2>
                 <div class="exports" role="group" aria-label="Save this chart">
                     {exports.run()}
                     <button
                         class="quiet"
-                        on:click=move |_| _ = export::save_svg(name, &figure.get(), palette.read().surface)
+                        on:click=move |_| save("svg", figure.get().svg(palette.read().surface).as_bytes())
                     >
                         "SVG"
                     </button>
                     <button
                         class="quiet"
-                        on:click=move |_| _ = export::save_png(name, &figure.get(), palette.read().surface)
+                        on:click=move |_| _ = export::save_png(&name.read_value(), &figure.get(), palette.read().surface)
                     >
                         "PNG"
                     </button>
-                    <button class="quiet" on:click=move |_| _ = export::save_csv(name, table())>
+                    <button class="quiet" on:click=move |_| save("csv", &table().csv())>
                         "CSV"
                     </button>
                 </div>

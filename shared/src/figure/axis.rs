@@ -1,9 +1,9 @@
-//! Linear axes with round ticks, the axis of layers, and legends.
+//! Axes with round ticks, the axis of layers, and legends.
 
 use super::{Anchor, Area, Figure, Label, text_width};
-use crate::theme::{Colour, Palette};
-use routescope_shared::format::{grouped, shortened};
-use routescope_shared::geometry::Geometry;
+use super::{Colour, Palette};
+use crate::format::{grouped, shortened, significant};
+use crate::geometry::Geometry;
 
 /// The values at the two ends of a plot's side.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -14,27 +14,59 @@ pub struct Axis {
     is_count: bool,
     /// What ticks are multiplied by: 100 for percentages.
     factor: f64,
+    /// If so, `low` and `high` are natural logarithms.
+    is_logarithmic: bool,
 }
 
 impl Axis {
     /// For `count` items numbered from 0, each in the middle of its own slot.
     pub fn of_slots(count: usize) -> Self {
-        Self { low: -0.5, high: count as f64 - 0.5, is_count: true, factor: 1.0 }
+        Self { low: -0.5, high: count as f64 - 0.5, is_count: true, factor: 1.0, is_logarithmic: false }
     }
 
     /// Takes in zero and all the values, with a little room.
     pub fn spanning(values: impl Iterator<Item = f64>, as_percent: bool) -> Self {
         let (low, high) = values.fold((0f64, 0f64), |(low, high), value| (low.min(value), high.max(value)));
         let high = if high > low { 1.04 * high } else { 1.0 };
-        Self { low: 1.04 * low, high, is_count: false, factor: if as_percent { 100.0 } else { 1.0 } }
+        let factor = if as_percent { 100.0 } else { 1.0 };
+        Self { low: 1.04 * low, high, is_count: false, factor, is_logarithmic: false }
+    }
+
+    /// For ratios: takes in 1 and all the values.
+    pub fn of_ratios(values: impl Iterator<Item = f64>) -> Self {
+        Self { is_logarithmic: true, ..Self::spanning(values.map(f64::ln).filter(|log| log.is_finite()), false) }
+    }
+
+    /// With this share of its length added at each end, but not below a zero that it starts at.
+    pub fn padded(self, share: f64) -> Self {
+        let room = share * (self.high - self.low);
+        Self { low: if self.low == 0.0 && !self.is_logarithmic { 0.0 } else { self.low - room }, high: self.high + room, ..self }
     }
 
     pub fn share(self, value: f64) -> f64 {
-        (value - self.low) / (self.high - self.low)
+        (if self.is_logarithmic { value.ln() } else { value } - self.low) / (self.high - self.low)
     }
 
-    /// At most about `count` multiples of 1, 2 or 5 times a power of ten, with their text.
-    fn ticks(self, count: f64) -> impl Iterator<Item = (f64, String)> {
+    /// At most about `count` round values, with their text.
+    fn ticks(self, count: f64) -> std::vec::IntoIter<(f64, String)> {
+        if !self.is_logarithmic {
+            return Vec::from_iter(self.even_ticks(count)).into_iter();
+        }
+        let plain = Self { low: self.low.exp(), high: self.high.exp(), is_logarithmic: false, ..self };
+        if plain.high < 4.0 * plain.low {
+            return plain.ticks(count);
+        }
+        let powers = (plain.low.log10().floor() as i32..=plain.high.log10().ceil() as i32).map(|power| 10f64.powi(power));
+        let decades = (plain.high / plain.low).log10();
+        let factors = if 3.0 * decades <= count + 1.0 { &[1.0, 2.0, 5.0][..] } else { &[1.0] };
+        let every = (decades / count.max(1.0)).ceil() as i32;
+        let values = powers.filter(|power| power.log10().round() as i32 % every == 0).flat_map(|power| factors.iter().map(move |factor| factor * power));
+        let inside = values.filter(|value| (plain.low..=plain.high).contains(value));
+        Vec::from_iter(inside.map(|value| (value, significant(value, 1)))).into_iter()
+    }
+
+    /// Multiples of 1, 2 or 5 times a power of ten.
+    fn even_ticks(self, count: f64) -> impl Iterator<Item = (f64, String)> {
         let rough = ((self.high - self.low) / count.max(1.0)).max(if self.is_count { 1.0 } else { 0.0 });
         let power = 10f64.powf(rough.log10().floor());
         let step = [1.0, 2.0, 5.0].into_iter().find(|factor| factor * power >= rough).unwrap_or(10.0) * power;

@@ -1,7 +1,7 @@
 //! Colour scales, and their key.
 
 use super::{Anchor, Area, Figure, Label};
-use crate::theme::{Colour, Palette};
+use super::{Colour, Palette};
 
 /// Both kinds change steadily in lightness, so they read without telling hues apart.
 pub struct ColourScale {
