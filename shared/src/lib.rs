@@ -16,6 +16,7 @@ pub mod lens;
 pub mod piece;
 pub mod profile;
 pub mod relay;
+pub mod rewrite;
 pub mod routing;
 pub mod sums;
 pub mod text;
