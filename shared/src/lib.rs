@@ -21,6 +21,7 @@ pub mod piece;
 pub mod profile;
 pub mod relay;
 pub mod report;
+pub mod rewrite;
 pub mod routing;
 pub mod sums;
 pub mod table;
