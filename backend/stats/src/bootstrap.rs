@@ -22,9 +22,9 @@ pub struct Influence {
     pub sides: [bool; 2],
 }
 
-/// The standard error times the larger of the bootstrap's critical value and Student's.
+/// The widest of the bootstrap's, Welch's and the pooled t's half-widths.
 ///
-/// The bootstrap widens the interval for skewed works. Student's value is the floor because a handful of
+/// The bootstrap widens the interval for skewed works. Welch's is a floor because a handful of
 /// works can have lighter tails than their source, and the bootstrap does not see small strata.
 pub fn margin(works: &[Influence], alpha: f64, seed: u64) -> f64 {
     let error = variance(works).sqrt();
@@ -33,11 +33,16 @@ pub fn margin(works: &[Influence], alpha: f64, seed: u64) -> f64 {
     }
     let scaled = works.iter().map(|&work| Influence { pull: work.pull / error, ..work });
     let groups = by_sides(scaled);
-    error * resampled_critical(&groups, alpha, seed).max(student::critical(alpha, freedom(&groups)))
+    let welch = student::critical(alpha, welch_freedom(&groups));
+    error * resampled_critical(&groups, alpha, seed).max(welch).max(pooled_critical(&groups, alpha))
 }
 
 fn variance(works: &[Influence]) -> f64 {
     works.iter().fold(0.0, |sum, work| sum + work.pull * work.pull)
+}
+
+fn freedom(works: &[Influence]) -> f64 {
+    works.iter().map(|work| work.freedom).sum()
 }
 
 /// Works on side 0, on side 1 and on both are resampled apart, so that the sides keep their sizes.
@@ -54,9 +59,19 @@ fn by_sides(works: impl Iterator<Item = Influence> + Clone) -> Vec<Vec<Influence
 }
 
 /// Welch and Satterthwaite's degrees of freedom, for a total variance of 1.
-fn freedom(groups: &[Vec<Influence>]) -> f64 {
-    let own = |group: &[Influence]| group.iter().map(|work| work.freedom).sum::<f64>();
-    groups.iter().map(|group| variance(group).powi(2) / own(group)).sum::<f64>().recip()
+fn welch_freedom(groups: &[Vec<Influence>]) -> f64 {
+    groups.iter().map(|group| variance(group).powi(2) / freedom(group)).sum::<f64>().recip()
+}
+
+/// The half-width if works varied alike on both sides, for a total variance of 1. A side with few works
+/// often has none from a long tail, and only the larger side shows that the tail exists.
+fn pooled_critical(groups: &[Vec<Influence>], alpha: f64) -> f64 {
+    let apart: Vec<_> = groups.iter().filter(|group| group[0].sides != [true, true]).collect();
+    let [first, second] = apart[..] else { return 0.0 };
+    let sum = |of: &dyn Fn(&[Influence]) -> f64| of(first) + of(second);
+    let of_one_work = sum(&|side| freedom(side) * variance(side) * side.len() as f64) / sum(&freedom);
+    let pooled = of_one_work * sum(&|side| (side.len() as f64).recip());
+    student::critical(alpha, sum(&freedom)) * (1.0 - sum(&variance) + pooled).sqrt()
 }
 
 /// The `1 - alpha` quantile of |t| over resamples, for a total variance of 1.

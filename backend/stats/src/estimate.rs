@@ -67,15 +67,12 @@ impl Design {
 
 /// `slope` is the change of the estimate for a change of this sample's mean.
 fn add_influences(works: &mut BTreeMap<usize, Influence>, sample: &Sample, slope: f64) {
-    let means = sample.stratum_means();
+    let (means, factors) = (sample.stratum_means(), sample.pull_factors());
     for reading in &sample.readings {
         let stratum = reading.share.stratum;
-        let size = sample.sizes[stratum] as f64;
         let work = works.entry(reading.share.work).or_default();
-        // Squared and summed over a cell, this is the unbiased variance of the cell's mean.
-        let deviation = (reading.value - means[stratum]) / (size * (size - 1.0)).sqrt();
-        work.pull += slope * sample.weights[stratum] * deviation;
-        work.freedom = work.freedom.max(1.0 - size.recip());
+        work.pull += slope * factors[stratum] * (reading.value - means[stratum]);
+        work.freedom = work.freedom.max(1.0 - (sample.sizes[stratum] as f64).recip());
         work.sides[reading.share.side] = true;
     }
 }

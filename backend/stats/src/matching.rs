@@ -8,6 +8,9 @@ use crate::Unit;
 const BAND_EDGES: [f64; 8] = [0.0, 0.005, 0.01, 0.02, 0.04, 0.08, 0.16, 0.32];
 /// The largest gap between the sides' mean densities in a stratum, relative to the higher one.
 const TOLERANCE: f64 = 0.05;
+/// Trimming stops just inside its tolerance, always with the same side higher, and steady works can show
+/// that as an effect. So this gap is taken instead where it costs no work and at most half the units.
+const CLOSE_TOLERANCE: f64 = 0.01;
 /// One work alone says nothing about how works vary.
 pub const LEAST_WORKS_IN_CELL: usize = 2;
 
@@ -18,11 +21,22 @@ pub fn strata(units: &[Unit]) -> Vec<Vec<usize>> {
         let band = BAND_EDGES.partition_point(|&edge| edge < unit.density());
         bands.entry((unit.block, band)).or_default()[unit.side].push(index);
     }
-    bands.into_values().filter_map(|sides| trim(sides.map(|side| Cell::new(units, side)))).collect()
+    bands.into_values().filter_map(|sides| matched(sides.map(|side| Cell::new(units, side)))).collect()
+}
+
+fn matched(cells: [Cell; 2]) -> Option<Vec<usize>> {
+    let size = |cells: &[Cell; 2]| {
+        (cells[0].works.len() + cells[1].works.len(), cells[0].by_density.len() + cells[1].by_density.len())
+    };
+    let loose = trim(cells, TOLERANCE)?;
+    let (works, units) = size(&loose);
+    let close =
+        trim(loose.clone(), CLOSE_TOLERANCE).filter(|close| size(close) >= (works, units.div_ceil(2)));
+    Some(close.unwrap_or(loose).into_iter().flat_map(|cell| cell.by_density).collect())
 }
 
 /// Drops units from the two ends that keep the sides apart, the one furthest from the middle first.
-fn trim(mut cells: [Cell; 2]) -> Option<Vec<usize>> {
+fn trim(mut cells: [Cell; 2], tolerance: f64) -> Option<[Cell; 2]> {
     if cells.iter().any(|cell| cell.works.len() < LEAST_WORKS_IN_CELL) {
         return None;
     }
@@ -31,8 +45,8 @@ fn trim(mut cells: [Cell; 2]) -> Option<Vec<usize>> {
             cells.swap(0, 1);
         }
         let [lower, higher] = &mut cells;
-        if higher.density() - lower.density() <= TOLERANCE * higher.density().abs() {
-            return Some(cells.into_iter().flat_map(|cell| cell.by_density).collect());
+        if higher.density() - lower.density() <= tolerance * higher.density().abs() {
+            return Some(cells);
         }
         let middle = lower.density().midpoint(higher.density());
         let below = lower.distance_if_spare(*lower.by_density.front()?, middle);
@@ -50,6 +64,7 @@ fn trim(mut cells: [Cell; 2]) -> Option<Vec<usize>> {
 }
 
 /// One side of a stratum, with its mean density kept up to date as units leave.
+#[derive(Clone)]
 struct Cell<'a> {
     units: &'a [Unit],
     by_density: VecDeque<usize>,

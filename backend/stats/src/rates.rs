@@ -2,7 +2,7 @@
 
 use std::array;
 
-use crate::sample::{Reading, Sample};
+use crate::sample::{Reading, Sample, merged};
 
 /// Outcomes in a batch. Their arithmetic is vectorised, and their rates stay in cache for all labellings.
 pub const LANES: usize = 32;
@@ -48,15 +48,17 @@ pub struct Studentised {
 
 impl<'a> Layout<'a> {
     pub fn new(sides: [&Sample<'a>; 2]) -> Self {
-        let mut readings = [&sides[0].readings[..], &sides[1].readings].concat();
-        readings.sort_by_key(|reading| (reading.share.work, reading.share.stratum, reading.share.side));
+        let pulls = sides.map(Sample::pull_factors);
         let cell = |stratum: usize, side: usize| {
-            let size = sides[side].sizes[stratum].max(1) as f32;
-            let weight = sides[side].weights[stratum] as f32 * [1.0, -1.0][side];
-            Cell { share: size.recip(), weight: weight / size, pull: weight / (size * (size - 1.0)).sqrt() }
+            let (share, sign) = ((sides[side].sizes[stratum].max(1) as f64).recip(), [1.0, -1.0][side]);
+            Cell {
+                share: share as f32,
+                weight: (sign * share * sides[side].weights[stratum]) as f32,
+                pull: (sign * pulls[side][stratum]) as f32,
+            }
         };
         let cells = (0..sides[0].sizes.len()).map(|stratum| [0, 1].map(|side| cell(stratum, side))).collect();
-        Self { readings, cells }
+        Self { readings: merged(sides), cells }
     }
 
     /// For each stratum, the variance that Poisson counts at a rate of 1 add to the difference.

@@ -5,7 +5,12 @@
 
 use std::collections::BTreeMap;
 
-use crate::sample::Reading;
+use routescope_shared::verdict::LEAST_WORKS;
+
+use crate::sample::{Reading, Sample, merged};
+
+/// With fewer labellings, only the most extreme of them could give a p of 5%. Five works a side have 252.
+const ENOUGH_WAYS: f64 = 100.0;
 
 /// For each reading, the side it is given.
 pub type Labels = Vec<u8>;
@@ -30,7 +35,7 @@ pub struct Relabellings {
 pub fn relabellings(readings: &[Reading], most: usize, seed: u64) -> Relabellings {
     let observed: Labels = readings.iter().map(|reading| reading.share.side as u8).collect();
     let classes = classes(readings);
-    if classes.iter().map(Class::ways).product::<f64>() > most as f64 {
+    if ways(&classes) > most as f64 {
         let mut rng = fastrand::Rng::with_seed(seed);
         let mut labels = vec![observed; most];
         for labels in &mut labels[1..] {
@@ -46,10 +51,36 @@ pub fn relabellings(readings: &[Reading], most: usize, seed: u64) -> Relabelling
     Relabellings { labels, is_mirrored: classes.iter().all(|class| 2 * class.turned == class.bundles.len()) }
 }
 
+fn ways(classes: &[Class]) -> f64 {
+    classes.iter().map(Class::ways).product()
+}
+
+/// The two sides without their lightest strata, as far as that is needed to get enough labellings.
+///
+/// With several strata and few works, hardly two works have the same strata, and none can be exchanged.
+pub fn exchangeable(mut sides: Vec<Sample>) -> Vec<Sample> {
+    let ways = |sides: &[Sample]| ways(&classes(&merged([&sides[0], &sides[1]])));
+    let mut lightest_first: Vec<usize> =
+        (0..sides[0].sizes.len()).filter(|&s| sides[0].sizes[s] > 0).collect();
+    lightest_first.sort_by(|&a, &b| sides[0].weights[a].total_cmp(&sides[0].weights[b]));
+    let (mut best, mut most_ways) = (sides.clone(), ways(&sides));
+    for dropped in lightest_first {
+        sides.iter_mut().for_each(|side| side.keep_strata(|stratum| stratum != dropped));
+        if most_ways >= ENOUGH_WAYS || sides.iter().any(|side| side.works() < LEAST_WORKS) {
+            break;
+        }
+        let ways = ways(&sides);
+        if ways > most_ways {
+            (best, most_ways) = (sides.clone(), ways);
+        }
+    }
+    best
+}
+
 fn classes(readings: &[Reading]) -> Vec<Class> {
     let mut classes = Vec::new();
     // Keyed by the strata with both sides, and by the other strata with their sides before turning.
-    let mut exchangeable = BTreeMap::new();
+    let mut by_pattern = BTreeMap::new();
     let share = |reading: usize| readings[reading].share;
     let indices: Vec<usize> = (0..readings.len()).collect();
     for work in indices.chunk_by(|&a, &b| share(a).work == share(b).work) {
@@ -63,7 +94,7 @@ fn classes(readings: &[Reading]) -> Vec<Class> {
         };
         if let Some(&(_, turn)) = single.first() {
             single.iter_mut().for_each(|(_, side)| *side ^= turn);
-            let class = exchangeable
+            let class = by_pattern
                 .entry((pattern(&paired), pattern(&single)))
                 .or_insert(Class { bundles: Vec::new(), turned: 0 });
             class.bundles.push(single);
@@ -74,7 +105,7 @@ fn classes(readings: &[Reading]) -> Vec<Class> {
             classes.push(Class { bundles: vec![paired, Vec::new()], turned: 1 });
         }
     }
-    classes.extend(exchangeable.into_values());
+    classes.extend(by_pattern.into_values());
     classes
 }
 

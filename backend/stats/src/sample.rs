@@ -17,6 +17,7 @@ pub struct Reading<'a> {
 }
 
 /// The readings of one term.
+#[derive(Clone)]
 pub struct Sample<'a> {
     /// Sorted by work and stratum.
     pub readings: Vec<Reading<'a>>,
@@ -41,9 +42,36 @@ impl Sample<'_> {
         self.stratum_means().iter().zip(&self.weights).map(|(mean, weight)| mean * weight).sum()
     }
 
+    /// For each stratum, the factor from a reading's deviation to its work's pull on the mean.
+    ///
+    /// This is the jackknife that leaves out one work. With one stratum the squared pulls sum to `s² / n`.
+    /// With works in several small strata that formula would come out too low.
+    pub fn pull_factors(&self) -> Vec<f64> {
+        let jackknife = (1.0 - (self.works() as f64).recip()).sqrt();
+        let factor = |(weight, &size): (&f64, &usize)| jackknife * weight / (size as f64 - 1.0);
+        self.weights.iter().zip(&self.sizes).map(factor).collect()
+    }
+
+    /// Drops the other strata, and gives their weight to these.
+    pub fn keep_strata(&mut self, is_kept: impl Fn(usize) -> bool) {
+        self.readings.retain(|reading| is_kept(reading.share.stratum));
+        for stratum in (0..self.sizes.len()).filter(|&stratum| !is_kept(stratum)) {
+            (self.sizes[stratum], self.weights[stratum]) = (0, 0.0);
+        }
+        let total: f64 = self.weights.iter().sum();
+        self.weights.iter_mut().for_each(|weight| *weight /= total);
+    }
+
     pub fn allows_limits(&self) -> bool {
         self.works() >= LEAST_WORKS_FOR_LIMITS && !self.sizes.contains(&1)
     }
+}
+
+/// The readings of both sides, sorted by work, stratum and side.
+pub fn merged<'a>(sides: [&Sample<'a>; 2]) -> Vec<Reading<'a>> {
+    let mut readings = [&sides[0].readings[..], &sides[1].readings].concat();
+    readings.sort_by_key(|reading| (reading.share.work, reading.share.stratum, reading.share.side));
+    readings
 }
 
 impl Design {
@@ -67,22 +95,11 @@ impl Design {
         let smallest = |stratum: usize| samples.iter().map(|sample| sample.sizes[stratum]).min().unwrap_or(0);
         let smallest: Vec<usize> = (0..self.strata()).map(smallest).collect();
         let needed = smallest.iter().copied().max().filter(|&size| size > 0)?.min(LEAST_WORKS_IN_CELL);
-        let is_used = |stratum: usize| smallest[stratum] >= needed;
-        let total: f64 = (0..self.strata()).filter(|&s| is_used(s)).map(|s| self.weights[s]).sum();
-        for sample in &mut samples {
-            sample.readings.retain(|reading| is_used(reading.share.stratum));
-            for stratum in 0..self.strata() {
-                if is_used(stratum) {
-                    sample.weights[stratum] = self.weights[stratum] / total;
-                } else {
-                    sample.sizes[stratum] = 0;
-                }
-            }
-        }
+        samples.iter_mut().for_each(|sample| sample.keep_strata(|stratum| smallest[stratum] >= needed));
         Some(samples)
     }
 
-    /// Its weights are still 0.
+    /// Its weights do not yet sum to 1.
     fn sample(&self, side: usize, tallies: &[Tally]) -> Sample<'_> {
         let mut sizes = vec![0; self.strata()];
         let mut readings = Vec::new();
@@ -94,6 +111,6 @@ impl Design {
                 readings.push(Reading { share, value, tokens: sum.tokens });
             }
         }
-        Sample { readings, sizes, weights: vec![0.0; self.strata()] }
+        Sample { readings, sizes, weights: self.weights.clone() }
     }
 }

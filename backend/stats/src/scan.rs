@@ -4,7 +4,7 @@ use rayon::prelude::*;
 use routescope_shared::verdict::{Direction, Estimate};
 
 use crate::rates::{Batch, LANES, Lanes, Layout};
-use crate::relabel::{Labels, relabellings};
+use crate::relabel::{Labels, exchangeable, relabellings};
 use crate::sample::{Reading, Sample};
 use crate::{Design, Tally, draws_for, finite, is_error_rate, student};
 
@@ -38,8 +38,9 @@ type Extremes = Vec<[f32; 2]>;
 impl Design {
     /// `totals[unit]` has a count for each outcome, and `tokens[unit]` is their exposure.
     ///
-    /// [`Direction::Above`] tests for side 0 above side 1, and each limit then has the family-wise error
-    /// rate `alpha` to itself. There are no limits if too few permutations exist for a p of `alpha`.
+    /// [`Direction::Above`] tests for side 0 above side 1, and has the high limits of a two-sided scan.
+    /// There are no limits if too few permutations exist for a p of `alpha`.
+    /// To get enough, the lightest strata may be left out, and then the means leave them out too.
     pub fn scan(
         &self,
         totals: &[Vec<u32>],
@@ -53,6 +54,7 @@ impl Design {
         let Some(samples) = self.comparable_samples(&[(0, &exposure), (1, &exposure)]) else {
             return (0..outcomes).map(|outcome| self.means_alone(totals, &exposure, outcome)).collect();
         };
+        let samples = exchangeable(samples);
         let sides = [&samples[0], &samples[1]];
         let layout = Layout::new(sides);
         let is_testable = is_error_rate(alpha) && samples.iter().all(Sample::allows_limits);
@@ -143,20 +145,18 @@ struct Null {
 impl Null {
     /// The smallest possible p counts `ties` labellings. `works` is the smaller side's.
     fn new(extremes: &Extremes, direction: Direction, alpha: f64, ties: usize, works: usize) -> Self {
-        let descending = |tail: usize| {
-            let maximum = |pair: &[f32; 2]| match direction {
-                Direction::Above => f64::from(pair[tail]),
-                Direction::Either => f64::from(pair[0].max(pair[1])),
-            };
-            let mut maxima: Vec<f64> =
-                extremes.iter().map(maximum).map(|t| t + TIE * (1.0 + t.abs())).collect();
+        let descending = |direction: Direction| {
+            let maximum =
+                |&[up, down]: &[f32; 2]| if direction == Direction::Above { up } else { up.max(down) };
+            let with_ties = |t: f64| t + TIE * (1.0 + t.abs());
+            let mut maxima: Vec<f64> = extremes.iter().map(maximum).map(f64::from).map(with_ties).collect();
             maxima.sort_by(|a, b| b.total_cmp(a));
             maxima
         };
-        let (maxima, opposite) = (descending(0), descending(1));
+        let (maxima, two_sided) = (descending(direction), descending(Direction::Either));
         let beyond =
             (1..maxima.len()).take_while(|&count| count as f64 / maxima.len() as f64 <= alpha).count();
-        let critical = (beyond >= ties).then(|| [maxima[beyond], opposite[beyond]]);
+        let critical = (beyond >= ties).then(|| [maxima[beyond], two_sided[beyond]]);
         Self { direction, maxima, critical, least_critical: student::critical(alpha, works as f64 - 1.0) }
     }
 
