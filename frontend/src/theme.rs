@@ -13,7 +13,8 @@ fn read_palette(root: &HtmlElement) -> Palette {
     Palette::new(|name| {
         _ = root.style().set_property("outline-color", &format!("var(--{name})"));
         let computed = window().get_computed_style(root).ok().flatten();
-        let text = computed.and_then(|style| style.get_property_value("outline-color").ok()).unwrap_or_default();
+        let text =
+            computed.and_then(|style| style.get_property_value("outline-color").ok()).unwrap_or_default();
         let mut channels = text.split(|c: char| !c.is_ascii_digit()).filter_map(|digits| digits.parse().ok());
         Colour(std::array::from_fn(|_| channels.next().unwrap_or(0)))
     })

@@ -72,6 +72,20 @@ pub fn by_words(a: &str, b: &str) -> Vec<[Span; 2]> {
     a_kept.zip(b_kept).map(|((_, a), (_, b))| [a, b]).collect()
 }
 
+/// Where a word or a phrase stands in a text, in any letter case. A possessive's ending is left out.
+pub fn occurrences(text: &str, phrase: &str) -> Vec<Span> {
+    let stems = |text: &str| -> Vec<(Span, String)> {
+        let stem = |[start, end]: Span| {
+            let stem = spelling(text, [start, end]).split(APOSTROPHES).next().unwrap_or_default();
+            ([start, start + stem.len() as u32], stem.to_lowercase())
+        };
+        words(text).into_iter().map(stem).collect()
+    };
+    let (all, wanted) = (stems(text), stems(phrase));
+    let is_it = |run: &&[(Span, String)]| run.iter().map(|own| &own.1).eq(wanted.iter().map(|own| &own.1));
+    all.windows(wanted.len().max(1)).filter(is_it).map(|run| [run[0].0[0], run[run.len() - 1].0[1]]).collect()
+}
+
 const APOSTROPHES: [char; 2] = ['\'', '’'];
 
 /// Runs of letters or of digits. In a script without spaces, each character is a word.
@@ -135,6 +149,17 @@ mod tests {
         assert_eq!(
             matched,
             [["The", "the"], ["MILLER'S", "miller’s"], ["wheel"; 2], ["turning"; 2], ["车"; 2]]
+        );
+    }
+
+    #[test]
+    fn a_name_is_found_whole_in_any_case() {
+        let text = "Saturnalia, SATURN’S rings; old\nSaturn.";
+        let found =
+            |name| Vec::from_iter(occurrences(text, name).into_iter().map(|span| spelling(text, span)));
+        assert_eq!(
+            [found("saturn"), found("Old Saturn"), found("")],
+            [vec!["SATURN", "Saturn"], vec!["old\nSaturn"], vec![]]
         );
     }
 

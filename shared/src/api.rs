@@ -73,6 +73,20 @@ impl Group {
         Self { name, experts, description: "Picked by a user of this lab.".into(), selected_on: Vec::new() }
     }
 
+    /// A saved group by its name, or a list of experts, which gets none. A list that is part of a saved
+    /// group, or holds one, was selected on that group's works too.
+    pub fn read(text: &str, groups: &[Self]) -> Result<Self, String> {
+        if let Some(group) = Self::named(groups, text) {
+            return Ok(group.clone());
+        }
+        let experts =
+            ExpertId::parse_list(text).map_err(|error| format!("{error}, nor a group of this model"))?;
+        let holds = |outer: &[ExpertId], inner: &[ExpertId]| inner.iter().all(|id| outer.contains(id));
+        let kin = groups.iter().filter(|own| holds(&own.experts, &experts) || holds(&experts, &own.experts));
+        let selected_on = kin.flat_map(|group| group.selected_on.clone()).collect();
+        Ok(Self { name: String::new(), experts, description: String::new(), selected_on })
+    }
+
     /// In any letter case.
     pub fn named<'a>(groups: &'a [Self], name: &str) -> Option<&'a Self> {
         groups.iter().find(|group| group.name.eq_ignore_ascii_case(name.trim()))

@@ -68,7 +68,8 @@ pub struct ClaimView {
 }
 
 impl ClaimState {
-    pub const ALL: [Self; 5] = [Self::Draft, Self::InReview, Self::Reviewed, Self::Published, Self::Retracted];
+    pub const ALL: [Self; 5] =
+        [Self::Draft, Self::InReview, Self::Reviewed, Self::Published, Self::Retracted];
 
     pub fn label(self) -> &'static str {
         match self {
@@ -118,7 +119,8 @@ impl Claim {
         let event = match (step, now.state) {
             (_, Retracted) => return Err("a retracted claim stays as it is".into()),
             (Step::Edit { statement, evidence }, _) => {
-                let (statement, evidence) = (required(&statement, "a claim's statement")?, distinct(evidence));
+                let (statement, evidence) =
+                    (required(&statement, "a claim's statement")?, distinct(evidence));
                 if (&statement, &evidence) == (&now.statement, &now.evidence) {
                     return Ok(());
                 }
@@ -180,7 +182,8 @@ impl Claim {
         let reviewer = required(&review.reviewer, "the reviewer's name")?;
         // `Lovelace, Ada` is `ada  lovelace`.
         let words = |name: &str| {
-            let mut words: Vec<_> = name.split(|c: char| !c.is_alphanumeric()).map(str::to_lowercase).collect();
+            let mut words: Vec<_> =
+                name.split(|c: char| !c.is_alphanumeric()).map(str::to_lowercase).collect();
             words.sort();
             words.concat()
         };
@@ -188,7 +191,10 @@ impl Claim {
         if words(&reviewer).is_empty() || words(&reviewer) == words(&self.author) {
             Err("a claim is reviewed by a named person other than its author".into())
         } else if review.version != version {
-            Err(format!("that review is of version {}, and the claim is at version {version}", review.version))
+            Err(format!(
+                "that review is of version {}, and the claim is at version {version}",
+                review.version
+            ))
         } else {
             Ok(reviewer)
         }

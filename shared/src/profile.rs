@@ -3,7 +3,11 @@
 use crate::api::PassageId;
 use crate::ids::ExpertId;
 use crate::sums::{Activity, CLASSES};
+use crate::text::{Span, clusters, spelling};
 use serde::{Deserialize, Serialize};
+
+const TOKENS_BEFORE: usize = 22;
+const TOKENS_AFTER: usize = 14;
 
 /// `api/corpora/{id}/experts/{expert}`. Each passage's first token is left out.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -25,15 +29,35 @@ pub struct Profile {
     pub similar_tokens: u64,
 }
 
-/// One firing in the text around it.
+/// One token in the text around it. Its strength is an expert's REAP, or the damage of a knockout.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Context {
     pub passage: PassageId,
     pub title: String,
     pub token: usize,
-    /// Runs of text, each with the expert's REAP there if it fired.
+    /// Runs of text, each with any strength there.
     pub pieces: Vec<(String, Option<f32>)>,
     /// The piece that holds the token.
     pub focus: usize,
-    pub reap: f32,
+    pub strength: f32,
+}
+
+impl Context {
+    /// `strengths` are the tokens that have one.
+    pub fn around(
+        (passage, title): (PassageId, String),
+        (text, spans): (&str, &[Span]),
+        strengths: &[(usize, f32)],
+        (token, strength): (usize, f32),
+    ) -> Self {
+        let window = token.saturating_sub(TOKENS_BEFORE)..token + 1 + TOKENS_AFTER;
+        let mut shown = clusters(spans, text.len());
+        shown.retain(|cluster| cluster.tokens.end > window.start && cluster.tokens.start < window.end);
+        let pieces = shown.iter().map(|cluster| {
+            let inside = strengths.iter().filter(|own| cluster.tokens.contains(&own.0));
+            (spelling(text, cluster.span).into(), inside.map(|own| own.1).reduce(f32::max))
+        });
+        let focus = shown.partition_point(|cluster| cluster.tokens.end <= token);
+        Self { passage, title, token, pieces: pieces.collect(), focus, strength }
+    }
 }

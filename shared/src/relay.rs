@@ -148,12 +148,12 @@ pub fn is_unspaced(letter: char) -> bool {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Pause {
     /// 2 for any number of blank lines.
-    line_ends: usize,
-    mark: Mark,
+    pub(crate) line_ends: usize,
+    pub(crate) mark: Mark,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Mark {
+pub(crate) enum Mark {
     None,
     Clause,
     Sentence,

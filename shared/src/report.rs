@@ -40,7 +40,7 @@ pub struct RunManifest {
     pub release: String,
     /// A hash of the texts and labels that were read.
     pub inputs: String,
-    /// A hash of the findings and of every table.
+    /// A hash of the findings and of the page's numbers.
     pub result: String,
 }
 
@@ -157,11 +157,17 @@ impl ReportView {
     pub fn cautions(&self) -> Vec<String> {
         let standing = match self.summary.standing {
             Standing::Current => None,
-            Standing::Outdated => Some("Its passages or their labels have changed since. Run it again.".into()),
-            Standing::Replaced(id) => Some(format!("A later run of this experiment replaces it: report {id}.")),
+            Standing::Outdated => {
+                Some("Its passages or their labels have changed since. Run it again.".into())
+            }
+            Standing::Replaced(id) => {
+                Some(format!("A later run of this experiment replaces it: report {id}."))
+            }
         };
         let tuned = self.tried_before.map(|id| {
-            format!("Its smallest effect was chosen after report {id}, which differs in nothing else, had run.")
+            format!(
+                "Its smallest effect was chosen after report {id}, which differs in nothing else, had run."
+            )
         });
         let demonstration = self.report.is_demonstration.then(|| DEMONSTRATION.into());
         [standing, tuned, demonstration].into_iter().flatten().collect()
@@ -216,6 +222,26 @@ impl Unit {
 }
 
 impl Finding {
+    /// With the verdict of its interval.
+    pub fn new(
+        name: &str,
+        statement: String,
+        measure: &str,
+        unit: Unit,
+        estimate: Estimate,
+        threshold: Threshold,
+    ) -> Self {
+        let (name, measure, verdict) = (name.into(), measure.into(), threshold.judge(estimate));
+        Self { name, statement, verdict, measure, unit, estimate, threshold, remarks: Vec::new() }
+    }
+
+    /// Any obstacle, which is a sentence, takes the verdict away.
+    pub fn unless(self, obstacles: impl IntoIterator<Item = String>) -> Self {
+        let obstacles: Vec<String> = obstacles.into_iter().collect();
+        let verdict = if obstacles.is_empty() { self.verdict } else { Verdict::Inconclusive };
+        Self { verdict, remarks: [obstacles, self.remarks].concat(), ..self }
+    }
+
     /// The effects that would not matter, in words.
     pub fn negligible(&self) -> String {
         let Threshold { scale, direction, smallest } = self.threshold;
@@ -229,12 +255,57 @@ impl Finding {
     /// The numbers behind the verdict, and the remarks.
     pub fn explanation(&self) -> String {
         let numbers = format!("{}: {}", self.measure, self.unit.estimate(self.estimate));
-        let sentences = [sentence(&numbers), format!("Fixed beforehand as too small to matter: {}.", self.negligible())];
+        let sentences =
+            [sentence(&numbers), format!("Fixed beforehand as too small to matter: {}.", self.negligible())];
         sentences.iter().chain(&self.remarks).cloned().collect::<Vec<_>>().join(" ")
     }
 }
 
+impl PlotRow {
+    pub fn new(label: &str, estimates: impl IntoIterator<Item = Estimate>) -> Self {
+        Self { label: label.into(), estimates: estimates.into_iter().collect(), is_main: false }
+    }
+
+    pub fn main(label: &str, estimates: impl IntoIterator<Item = Estimate>) -> Self {
+        Self { is_main: true, ..Self::new(label, estimates) }
+    }
+}
+
 impl Plot {
+    /// Of one series, until [`Self::of_series`] names more.
+    pub fn forest(item: &str, measure: &str, unit: Unit, rows: impl IntoIterator<Item = PlotRow>) -> Self {
+        let (series, rows) = (vec![measure.into()], rows.into_iter().collect());
+        Self {
+            item: item.into(),
+            measure: measure.into(),
+            unit,
+            series,
+            rows,
+            places: Vec::new(),
+            threshold: None,
+        }
+    }
+
+    /// From ascending places, each with an estimate for every series.
+    pub fn curves(
+        item: &str,
+        measure: &str,
+        unit: Unit,
+        points: impl IntoIterator<Item = (u16, Vec<Estimate>)>,
+    ) -> Self {
+        let (places, rows): (_, Vec<_>) =
+            points.into_iter().map(|(place, own)| (place, PlotRow::new(&place.to_string(), own))).unzip();
+        Self { places, ..Self::forest(item, measure, unit, rows) }
+    }
+
+    pub fn of_series(self, names: &[impl AsRef<str>]) -> Self {
+        Self { series: names.iter().map(|name| name.as_ref().into()).collect(), ..self }
+    }
+
+    pub fn shading(self, threshold: Threshold) -> Self {
+        Self { threshold: Some(threshold), ..self }
+    }
+
     pub fn scale(&self) -> Scale {
         if self.unit == Unit::Ratio { Scale::Ratio } else { Scale::Difference }
     }
@@ -258,7 +329,8 @@ impl Report {
             let Estimate { value, low, high } = estimate;
             crate::row![name, statement, verdict.label(), measure, value, low, high, threshold.smallest]
         };
-        let columns = ["Finding", "Statement", "Verdict", "Measure", "Estimate", "Low", "High", "Smallest effect"];
+        let columns =
+            ["Finding", "Statement", "Verdict", "Measure", "Estimate", "Low", "High", "Smallest effect"];
         let sections = self.sections.iter().filter_map(|section| match &section.body {
             Body::Plot(plot) => Some((section.name.clone(), plot.table())),
             Body::Table(table) => Some((section.name.clone(), table.clone())),

@@ -44,7 +44,9 @@ impl Cell {
     fn csv_field(&self) -> String {
         match (self, self.number()) {
             // A spreadsheet would run such a text as a formula.
-            (Self::Text(text), _) if text.trim_start().starts_with(['=', '+', '-', '@']) => format!("'{text}"),
+            (Self::Text(text), _) if text.trim_start().starts_with(['=', '+', '-', '@']) => {
+                format!("'{text}")
+            }
             (Self::Text(text), _) => text.clone(),
             (Self::Count(count), _) => count.to_string(),
             // A widened f32 gets no digits that it never had.
@@ -130,6 +132,9 @@ mod tests {
     fn a_saved_table_keeps_every_digit_and_runs_no_formula() {
         let row = row![" =1+1", "a,\"b\"", 16_777_217usize, f64::from(0.1f32), -1.0 / 3.0, f64::NAN];
         let saved = String::from_utf8(Table::new(["@a", "b", "c", "d", "e", "f"], [row]).csv()).unwrap();
-        assert_eq!(saved, "\u{feff}'@a,b,c,d,e,f\n' =1+1,\"a,\"\"b\"\"\",16777217,0.1,-0.3333333333333333,\n");
+        assert_eq!(
+            saved,
+            "\u{feff}'@a,b,c,d,e,f\n' =1+1,\"a,\"\"b\"\"\",16777217,0.1,-0.3333333333333333,\n"
+        );
     }
 }

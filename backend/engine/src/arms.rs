@@ -56,7 +56,8 @@ impl Model {
         let mut branches: Vec<_> =
             arms.iter().map(|arm| Branch { model: self, arm, rows: Vec::new(), residual: None }).collect();
         let layers = self.info.geometry.layers;
-        let steps: usize = layers + arms.iter().map(|arm| layers + 1 - arm.first_layer(layers)).sum::<usize>();
+        let steps: usize =
+            layers + arms.iter().map(|arm| layers + 1 - arm.first_layer(layers)).sum::<usize>();
         let mut done = 0;
         let mut advance = || {
             done += 1;

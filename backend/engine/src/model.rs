@@ -13,6 +13,8 @@ use routescope_shared::api::{Manifest, ModelInfo};
 use routescope_shared::edits::Edits;
 use routescope_shared::format::grouped;
 use routescope_shared::job::{Phase, Progress};
+use std::sync::OnceLock;
+use std::time::{Duration, Instant};
 
 /// The longest passage, unless the model's own context is shorter.
 pub const MAX_TOKENS: usize = 32_768;
@@ -30,6 +32,8 @@ pub struct Model {
     pub(crate) architecture: Architecture,
     pub(crate) weights: Weights,
     tokenizer: Tokenizer,
+    /// How long [`Self::load`] took.
+    loading_time: OnceLock<Duration>,
 }
 
 impl Model {
@@ -55,21 +59,34 @@ impl Model {
             width: architecture.width,
             max_tokens: architecture.context_tokens.min(MAX_TOKENS),
         };
-        Ok(Self { info, settings: settings.clone(), architecture, weights, tokenizer })
+        Ok(Self {
+            info,
+            settings: settings.clone(),
+            architecture,
+            weights,
+            tokenizer,
+            loading_time: OnceLock::new(),
+        })
     }
 
     /// Makes every weight resident now instead of on first use.
     pub fn load(&self, report: Report) -> Result<()> {
-        // The head is loaded last.
-        if self.weights.head.is_resident() {
+        if self.loading_time.get().is_some() {
             return Ok(());
         }
-        let total = self.weights.layers.len() as u64;
+        let (total, started) = (self.weights.layers.len() as u64, Instant::now());
         for (done, layer) in (0..).zip(&self.weights.layers) {
             report(Progress { phase: Phase::Loading, done, total })?;
             layer.load()?;
         }
-        self.weights.head.get().map(drop)
+        self.weights.head.get()?;
+        _ = self.loading_time.set(started.elapsed());
+        Ok(())
+    }
+
+    /// Zero until the model is loaded.
+    pub fn loading_time(&self) -> Duration {
+        self.loading_time.get().copied().unwrap_or_default()
     }
 
     /// Refuses a text that the model cannot take whole.

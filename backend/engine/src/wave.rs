@@ -89,7 +89,13 @@ impl<'a> Wave<'a> {
         let experts = decisions.as_ref().map(|decisions| decisions.experts.clone()).unwrap_or_default();
         self.decisions.extend(decisions);
         self.next_layer += 1;
-        Ok(Some(Trace { layer, input: std::mem::replace(&mut self.residual, output), qkv, attended, experts }))
+        Ok(Some(Trace {
+            layer,
+            input: std::mem::replace(&mut self.residual, output),
+            qkv,
+            attended,
+            experts,
+        }))
     }
 
     /// Runs the remaining layers and the head. The records are in the order of the sequences.

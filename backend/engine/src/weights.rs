@@ -88,10 +88,6 @@ impl<T> Lazy<T> {
         Self { resident: OnceLock::new(), load: Box::new(load) }
     }
 
-    pub fn is_resident(&self) -> bool {
-        self.resident.get().is_some()
-    }
-
     pub fn get(&self) -> Result<&T> {
         if let Some(resident) = self.resident.get() {
             return Ok(resident);

@@ -94,11 +94,15 @@ fn attention_over_sequences_of_many_lengths() {
         let some: Vec<usize> = sequences.iter().map(|sequence| rng.usize(..sequence.len())).collect();
         check(|backend, _| {
             let [whole, rest] = [&none, &some].map(|settled| {
-                let attention = Attention { heads, key_heads, head_width, scale: 0.9, cos, sin, sequences, settled };
+                let attention =
+                    Attention { heads, key_heads, head_width, scale: 0.9, cos, sin, sequences, settled };
                 values(backend.attention(&qkv, &attention).unwrap())
             });
             let width = heads * head_width;
-            let kept = sequences.iter().zip(&some).map(|(rows, settled)| (rows.start + settled) * width..rows.end * width);
+            let kept = sequences
+                .iter()
+                .zip(&some)
+                .map(|(rows, settled)| (rows.start + settled) * width..rows.end * width);
             let kept: Vec<f32> = kept.flat_map(|values| &whole[values]).copied().collect();
             assert!(matches!(backend, Backend::Generic(_)) || kept == rest);
             [whole, rest].concat()

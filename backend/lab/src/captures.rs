@@ -12,11 +12,12 @@ use routescope_shared::piece::{PIECE_TOKENS, Piece};
 use routescope_shared::text::TokenClass;
 use routescope_shared::variant::Variant;
 use rusqlite::params;
+use std::path::PathBuf;
 
 /// The captures of one model under one manifest.
 pub(crate) struct Shelf<'a> {
-    lab: &'a Lab,
-    model: &'a StoredModel,
+    pub lab: &'a Lab,
+    pub model: &'a StoredModel,
     /// As JSON.
     manifest: String,
     edits: String,
@@ -33,6 +34,11 @@ impl<'a> Shelf<'a> {
 
     pub fn has(&self, text: &str) -> Result<bool> {
         Ok(self.lab.db.prepare_cached("SELECT 1 FROM captures WHERE key = ?")?.exists([self.key(text)])?)
+    }
+
+    /// The file of a text's capture, and its position there.
+    pub fn place(&self, text: &str) -> Result<Option<(PathBuf, usize)>> {
+        self.lab.place(&self.key(text))
     }
 
     /// Stores the entries as one segment. The file is whole on disk before the index names it.
@@ -144,8 +150,12 @@ impl Lab {
 
     /// A capture's segment, and its position there.
     fn locate(&self, key: &str) -> Result<Option<(Segment, usize)>> {
+        self.place(key)?.map(|(path, position)| Ok((Segment::open(&path)?, position))).transpose()
+    }
+
+    fn place(&self, key: &str) -> Result<Option<(PathBuf, usize)>> {
         let sql = "SELECT file, position FROM captures JOIN segments ON segments.id = segment WHERE key = ?";
         let found: Option<(String, usize)> = self.select(sql, [key], |row| row.try_into())?.pop();
-        found.map(|(file, position)| Ok((Segment::open(&self.segment_path(&file))?, position))).transpose()
+        Ok(found.map(|(file, position)| (self.segment_path(&file), position)))
     }
 }

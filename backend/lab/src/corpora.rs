@@ -65,6 +65,7 @@ impl Lab {
             added.passages.push(insert.insert(row)?);
             added.new += 1;
         }
+        self.recheck_reports(name)?;
         Ok(added)
     }
 
@@ -93,7 +94,7 @@ impl Lab {
         Ok(self.select("SELECT id FROM corpora WHERE name = ?", [name.trim()], |row| row.get(0))?.pop())
     }
 
-    pub(crate) fn corpus_name(&self, corpus: CorpusId) -> Result<String> {
+    pub fn corpus_name(&self, corpus: CorpusId) -> Result<String> {
         let mut names = self.select("SELECT name FROM corpora WHERE id = ?", [corpus], |row| row.get(0))?;
         names.pop().with_context(|| format!("this lab has no corpus {corpus}"))
     }
@@ -112,7 +113,12 @@ impl Lab {
     }
 
     pub fn passages(&self, corpus: CorpusId) -> Result<Vec<Passage>> {
-        self.select("SELECT text, labels FROM passages WHERE corpus = ? ORDER BY id", [corpus], read_passage)
+        Ok(self.passages_with_ids(corpus)?.into_iter().map(|(_, passage)| passage).collect())
+    }
+
+    pub(crate) fn passages_with_ids(&self, corpus: CorpusId) -> Result<Vec<(PassageId, Passage)>> {
+        let sql = "SELECT text, labels, id FROM passages WHERE corpus = ? ORDER BY id";
+        self.select(sql, [corpus], |row| Ok((row.get(2)?, read_passage(row)?)))
     }
 
     pub fn passage(&self, id: PassageId) -> Result<(Passage, CorpusId)> {

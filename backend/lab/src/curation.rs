@@ -19,6 +19,7 @@ impl Lab {
                 self.db.prepare_cached("UPDATE passages SET labels = ?, title = ? WHERE id = ?")?;
             update.execute((to_json(&passage.labels), passage.title(), id))?;
         }
+        self.corpora_of(&ids)?.iter().try_for_each(|corpus| self.recheck_reports(corpus))?;
         transaction.commit()?;
         Ok(ids.len())
     }
@@ -28,6 +29,7 @@ impl Lab {
     pub fn delete(&self, passages: &Passages) -> Result<usize> {
         let transaction = self.begin()?;
         let ids = self.ids_of(passages)?;
+        let corpora = self.corpora_of(&ids)?;
         let sql = "DELETE FROM passages WHERE id IN (SELECT value FROM json_each(?)) RETURNING text_hash";
         let hashes: Vec<String> = self.select(sql, [to_json(&ids)], |row| row.get(0))?;
         let orphaned = "SELECT value FROM json_each(?1) EXCEPT SELECT text_hash FROM passages";
@@ -39,7 +41,7 @@ impl Lab {
             "DELETE FROM readouts WHERE capture IN (SELECT key FROM captures WHERE text_hash IN ({orphaned})) RETURNING file"
         );
         let readouts = files(&sql, &[&hashes])?;
-        for table in ["captures", "rejections"] {
+        for table in ["captures", "rejections", "series"] {
             self.db.execute(&format!("DELETE FROM {table} WHERE text_hash IN ({orphaned})"), [&hashes])?;
         }
         let emptied =
@@ -47,6 +49,7 @@ impl Lab {
         // Two processes that ran the same passages have a row each for one file.
         let used = files("SELECT file FROM segments", &[])?;
         self.db.execute("DELETE FROM corpora WHERE id NOT IN (SELECT corpus FROM passages)", [])?;
+        corpora.iter().try_for_each(|corpus| self.recheck_reports(corpus))?;
         transaction.commit()?;
 
         let segments = emptied.iter().filter(|file| !used.contains(file)).map(|file| self.segment_path(file));
@@ -55,6 +58,12 @@ impl Lab {
             _ = std::fs::remove_file(path);
         }
         Ok(ids.len())
+    }
+
+    /// By name.
+    fn corpora_of(&self, ids: &[PassageId]) -> Result<Vec<String>> {
+        let sql = "SELECT name FROM corpora WHERE id IN (SELECT corpus FROM passages WHERE id IN (SELECT value FROM json_each(?)))";
+        self.select(sql, [to_json(&ids)], |row| row.get(0))
     }
 
     fn ids_of(&self, passages: &Passages) -> Result<Vec<PassageId>> {

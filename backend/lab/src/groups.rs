@@ -1,5 +1,6 @@
 //! Named sets of one model's experts.
 
+use crate::experiments::selection::work_of;
 use crate::models::StoredModel;
 use crate::store::{Lab, checked_name, json_column, to_json};
 use anyhow::{Result, ensure};
@@ -11,22 +12,31 @@ use std::collections::BTreeSet;
 impl Lab {
     /// Refuses a name that is taken, so that nothing is overwritten.
     pub fn add_group(&self, model: &StoredModel, group: &Group) -> Result<()> {
-        let name = checked_name(&group.name)?;
-        ensure!(
-            ExpertId::parse_list(name).is_err(),
-            "{name} reads as a list of experts, so it cannot be a name"
-        );
+        let name = self.check_group_name(model, &group.name)?;
         ensure!(!group.experts.is_empty(), "a group needs an expert");
         for (index, &id) in group.experts.iter().enumerate() {
             model.info.geometry.row_of(id)?;
             ensure!(!group.experts[..index].contains(&id), "{id} is in the group twice");
         }
-        let added = self.db.execute(
-            "INSERT OR IGNORE INTO expert_groups (model, name, experts, description, selected_on) VALUES (?, ?, ?, ?, ?)",
+        self.db.execute(
+            "INSERT INTO expert_groups (model, name, experts, description, selected_on) VALUES (?, ?, ?, ?, ?)",
             params![model.id, name, to_json(&group.experts), group.description, to_json(&group.selected_on)],
         )?;
-        ensure!(added == 1, "this model already has a group named {name}");
         Ok(())
+    }
+
+    /// Returns it trimmed.
+    pub(crate) fn check_group_name<'a>(&self, model: &StoredModel, name: &'a str) -> Result<&'a str> {
+        let name = checked_name(name)?;
+        ensure!(
+            ExpertId::parse_list(name).is_err(),
+            "{name} reads as a list of experts, so it cannot be a name"
+        );
+        ensure!(
+            Group::named(&self.groups(model)?, name).is_none(),
+            "this model already has a group named {name}"
+        );
+        Ok(name)
     }
 
     /// A group picked with a corpus's figures in view counts as selected on that corpus's works.
@@ -37,10 +47,10 @@ impl Lab {
         picked_on: Option<CorpusId>,
     ) -> Result<()> {
         if let Some(corpus) = picked_on {
+            let name = self.corpus_name(corpus)?;
             let works: BTreeSet<String> =
-                self.passages(corpus)?.iter().filter_map(|passage| passage.label("work")).collect();
-            group.description =
-                format!("Picked by a user of this lab on the atlas of {}.", self.corpus_name(corpus)?);
+                self.passages(corpus)?.iter().map(|passage| work_of(passage, &["work"], &name)).collect();
+            group.description = format!("Picked by a user of this lab on the atlas of {name}.");
             group.selected_on = works.into_iter().collect();
         }
         self.add_group(model, &group)
@@ -65,14 +75,6 @@ impl Lab {
 
     /// The experts of a group given by name, or of a list such as `L20e3,L9e22`.
     pub fn resolve_experts(&self, model: &StoredModel, name_or_list: &str) -> Result<Vec<ExpertId>> {
-        let named = self
-            .groups(model)?
-            .into_iter()
-            .find(|group| group.name.eq_ignore_ascii_case(name_or_list.trim()));
-        match named {
-            Some(group) => Ok(group.experts),
-            None => ExpertId::parse_list(name_or_list)
-                .map_err(|error| anyhow::anyhow!("{error}, nor a group of this model")),
-        }
+        Ok(Group::read(name_or_list, &self.groups(model)?).map_err(anyhow::Error::msg)?.experts)
     }
 }

@@ -29,6 +29,8 @@ impl Lab {
             }
             Task::CaptureCorpus(id) => format!("Capture the corpus {}", self.corpus_name(*id)?),
             Task::BuildCorpus(name) => format!("Build the study corpus as {}", checked_name(name)?),
+            Task::Experiment(own) => format!("{}: {}", own.kind.about().title, own.subject()),
+            Task::Study(study) => format!("The whole study, from {} to {}", study.discovery, study.test),
             Task::Starter => "Set up the starter lab".into(),
         };
         self.db.execute(

@@ -1,8 +1,10 @@
-//! A lab: a folder of corpora, captures, groups and jobs. Browsing one needs no weights.
+//! A lab: a folder of corpora, captures, groups, reports, claims and jobs. Browsing one needs no weights.
 
 mod captures;
+mod claims;
 mod corpora;
 mod curation;
+pub mod experiments;
 pub mod export;
 mod groups;
 pub mod imports;
@@ -13,9 +15,9 @@ mod members;
 mod models;
 mod pending_file;
 mod profile;
+mod reports;
 pub mod run;
 mod segment;
-mod selectivity;
 pub mod starter;
 mod store;
 pub mod tasks;

@@ -2,8 +2,9 @@
 
 use crate::store::{Lab, json_column, to_json};
 use anyhow::Result;
-use routescope_shared::api::ModelInfo;
+use routescope_shared::api::{Manifest, ModelInfo};
 use rusqlite::params;
+use serde::{Deserialize, Serialize};
 
 /// One revision of a model. Captures and groups belong to one.
 #[derive(Clone, Debug)]
@@ -12,7 +13,36 @@ pub struct StoredModel {
     pub info: ModelInfo,
 }
 
+/// How a model last ran, from which the cost of further work is estimated.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Pace {
+    pub manifest: Manifest,
+    pub bytes_per_token: f64,
+    pub tokens_per_second: f64,
+    /// The share of the time that the output head takes.
+    pub head_share: f64,
+}
+
+impl Pace {
+    /// For a model that has not run.
+    pub const USUAL_BYTES_PER_TOKEN: f64 = 3.7;
+    pub const USUAL_HEAD_SHARE: f64 = 0.1;
+}
+
 impl Lab {
+    pub(crate) fn pace(&self, model: &StoredModel) -> Result<Option<Pace>> {
+        let sql = "SELECT pace FROM models WHERE id = ? AND pace IS NOT NULL";
+        Ok(self.select(sql, [model.id], |row| json_column(row, 0))?.pop())
+    }
+
+    /// A small wave is slower than most, so it only stands in until there is a large one.
+    pub(crate) fn record_pace(&self, model: &StoredModel, pace: &Pace, tokens: usize) -> Result<()> {
+        const LARGE_TOKENS: usize = 1000;
+        let sql = "UPDATE models SET pace = ? WHERE id = ? AND (? OR pace IS NULL)";
+        self.db.execute(sql, (to_json(pace), model.id, tokens >= LARGE_TOKENS))?;
+        Ok(())
+    }
+
     /// Records that a model is in use.
     pub fn use_model(&self, info: &ModelInfo) -> Result<StoredModel> {
         let id = self.db.query_row(

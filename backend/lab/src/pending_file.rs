@@ -26,7 +26,7 @@ impl PendingFile {
         Ok(Self { path: absolute, temporary })
     }
 
-    pub(crate) fn write(mut self, bytes: &[u8]) -> Result<()> {
+    pub fn write(mut self, bytes: &[u8]) -> Result<()> {
         let write = || -> std::io::Result<()> {
             self.temporary.write_all(bytes)?;
             self.temporary.as_file().sync_all()?;

@@ -11,13 +11,11 @@ use routescope_shared::geometry::Geometry;
 use routescope_shared::ids::ExpertId;
 use routescope_shared::profile::{Context, Profile};
 use routescope_shared::sums::{Activity, CLASSES};
-use routescope_shared::text::{Span, clusters, spelling};
+use routescope_shared::text::{Span, spelling};
 use std::collections::BTreeMap;
 
 const TOP_TOKENS: usize = 15;
 const CONTEXTS: usize = 10;
-const TOKENS_BEFORE: usize = 22;
-const TOKENS_AFTER: usize = 14;
 const SIMILAR: usize = 10;
 /// Correlations need every layer, so they come from about this many tokens, spread over the corpus.
 const SAMPLE_TOKENS: usize = 32_768;
@@ -86,30 +84,9 @@ impl Lab {
         Ok((self.passage(member.id)?.0.text, spans))
     }
 
-    fn context(&self, passage: &Scanned, (token, reap): (usize, f32)) -> Result<Context> {
-        let (text, spans) = self.text_and_spans(passage.member)?;
-        let window = token.saturating_sub(TOKENS_BEFORE)..token + 1 + TOKENS_AFTER;
-        let mut shown = clusters(&spans, text.len());
-        shown.retain(|cluster| cluster.tokens.end > window.start && cluster.tokens.start < window.end);
-        let strongest = |tokens: &std::ops::Range<usize>| {
-            passage
-                .firings
-                .iter()
-                .filter(|firing| tokens.contains(&firing.0))
-                .map(|firing| firing.1)
-                .reduce(f32::max)
-        };
-        Ok(Context {
-            passage: passage.member.id,
-            title: passage.member.title.clone(),
-            token,
-            pieces: shown
-                .iter()
-                .map(|cluster| (spelling(&text, cluster.span).into(), strongest(&cluster.tokens)))
-                .collect(),
-            focus: shown.partition_point(|cluster| cluster.tokens.end <= token),
-            reap,
-        })
+    fn context(&self, Scanned { member, firings, .. }: &Scanned, firing: (usize, f32)) -> Result<Context> {
+        let (text, spans) = self.text_and_spans(member)?;
+        Ok(Context::around((member.id, member.title.clone()), (&text, &spans), firings, firing))
     }
 
     fn top_tokens(&self, scanned: &[Scanned]) -> Result<Vec<(String, Activity)>> {

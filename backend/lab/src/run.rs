@@ -1,6 +1,7 @@
 //! Capturing passages: tokenize, run in waves, check, and store each wave as it ends.
 
 use crate::captures::Shelf;
+use crate::models::Pace;
 use crate::segment::Entry;
 use crate::store::Lab;
 use anyhow::{Result, bail};
@@ -102,7 +103,7 @@ pub fn capture(
 }
 
 /// How many of these passages, of `left` tokens in all, make the next wave. Waves are about equal.
-fn next_wave(lengths: impl Iterator<Item = usize>, left: usize, budget: usize) -> usize {
+pub(crate) fn next_wave(lengths: impl Iterator<Item = usize>, left: usize, budget: usize) -> usize {
     let target = left.div_ceil(left.div_ceil(budget));
     let mut taken = 0;
     let fits = |&length: &usize| {
@@ -164,18 +165,32 @@ impl Run<'_> {
         let sequence =
             |member: &Pending| Sequence { tokens: member.tokenized.ids.clone(), edits: self.edits.clone() };
         let mut wave = Wave::new(self.model, members.iter().map(sequence).collect())?;
+        let mut in_layers = Duration::ZERO;
         loop {
             // The head counts as one more layer.
             let done = self.outcome.tokens + tokens * wave.next_layer() / (geometry.layers + 1);
             report(Progress { phase: Phase::Capturing, done: done as u64, total: total as u64 })?;
+            let started = Instant::now();
             if !wave.step()? {
                 break;
             }
+            in_layers += started.elapsed();
         }
         self.outcome.tokens += tokens;
 
-        let checked: Vec<_> =
-            wave.finish()?.into_par_iter().map(|record| Capture::new(record, geometry)).collect();
+        let started = Instant::now();
+        let records = wave.finish()?;
+        let (in_head, bytes) =
+            (started.elapsed(), members.iter().map(|own| own.passage.text.len()).sum::<usize>());
+        let pace = Pace {
+            manifest: self.model.manifest(&Edits::default()),
+            bytes_per_token: bytes as f64 / tokens as f64,
+            tokens_per_second: tokens as f64 / (in_layers + in_head).as_secs_f64(),
+            head_share: in_head.div_duration_f64(in_layers + in_head),
+        };
+        self.shelf.lab.record_pace(self.shelf.model, &pace, tokens)?;
+
+        let checked: Vec<_> = records.into_par_iter().map(|record| Capture::new(record, geometry)).collect();
         let mut accepted = Vec::new();
         for (member, checked) in members.iter().zip(checked) {
             match checked {

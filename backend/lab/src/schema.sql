@@ -1,6 +1,6 @@
 -- docs/lab.md describes this format.
 
--- One row. Its number grows with every change to passages, captures and lenses.
+-- One row. Its number grows with every change to passages, captures, lenses, reports and claims.
 CREATE TABLE revision (number INTEGER NOT NULL) STRICT;
 INSERT INTO revision VALUES (0);
 
@@ -10,6 +10,7 @@ CREATE TABLE models (
     revision TEXT NOT NULL,
     info TEXT NOT NULL, -- JSON: family, geometry, routing rule.
     last_used INTEGER NOT NULL, -- A counter, not a time.
+    pace TEXT, -- JSON: the manifest and speed of a recent capture.
     UNIQUE (name, revision)
 ) STRICT;
 
@@ -93,6 +94,40 @@ CREATE TABLE expert_groups (
     description TEXT NOT NULL,
     selected_on TEXT NOT NULL, -- A JSON list of works.
     UNIQUE (model, name)
+) STRICT;
+
+-- An arm's or a lens's numbers on one text.
+CREATE TABLE series (
+    key TEXT PRIMARY KEY, -- A hash of the manifest, the arm and the text.
+    text_hash TEXT NOT NULL,
+    floats BLOB NOT NULL -- Little-endian f32, in rows of one for each token but the first.
+) STRICT;
+CREATE INDEX series_by_text ON series (text_hash);
+
+CREATE TABLE reports (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    time TEXT NOT NULL DEFAULT CURRENT_TIMESTAMP,
+    model TEXT NOT NULL, -- This and the next three are as in the report's manifest.
+    experiment TEXT NOT NULL,
+    inputs TEXT NOT NULL,
+    result TEXT NOT NULL,
+    verdicts TEXT NOT NULL, -- JSON: each finding's name and verdict.
+    is_demonstration INTEGER NOT NULL,
+    is_outdated INTEGER NOT NULL DEFAULT 0,
+    replaced_by INTEGER REFERENCES reports,
+    body TEXT NOT NULL -- JSON.
+) STRICT;
+
+CREATE TABLE downloads (
+    report INTEGER NOT NULL REFERENCES reports ON DELETE CASCADE,
+    name TEXT NOT NULL,
+    body TEXT NOT NULL, -- JSON: columns and rows.
+    PRIMARY KEY (report, name)
+) STRICT;
+
+CREATE TABLE claims (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    body TEXT NOT NULL -- JSON: the author, and every step with the statement and evidence that it left.
 ) STRICT;
 
 CREATE TABLE jobs (

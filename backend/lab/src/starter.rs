@@ -1,9 +1,8 @@
-//! The starter lab: two corpora with no work in common, two groups computed from the first, and
-//! some scripture beside model-written paraphrases.
+//! The starter lab: two corpora with no work in common, two groups computed from the first,
+//! some scripture beside model-written paraphrases, and passages on the study's topics.
 
-use crate::models::StoredModel;
+use crate::experiments;
 use crate::run::{Mode, capture};
-use crate::selectivity::{Side, most_selective};
 use crate::store::Lab;
 use crate::tasks::capture_variant;
 use anyhow::{Context, Result};
@@ -12,19 +11,16 @@ use routescope_engine::{Model, Report};
 use routescope_shared::api::Group;
 use routescope_shared::edits::Edits;
 use routescope_shared::filter::Filter;
-use routescope_shared::format::{counted, percent};
+use routescope_shared::format::counted;
 use routescope_shared::import::{Document, ImportOptions};
 use routescope_shared::job::{JobState, Task};
 use routescope_shared::lens::Readout;
 use routescope_shared::relay::Layout;
-use routescope_shared::sums::Sums;
-use routescope_shared::text::{TextCounts, TokenClass};
 use routescope_shared::variant::Variant;
 use serde_json::json;
-use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 
-const GROUP_SIZE: usize = 6;
+const TOPICS: &str = "starter-topics";
 const PARALLEL: &str = "starter-parallel";
 
 struct StarterCorpus {
@@ -117,6 +113,7 @@ pub fn add_corpora(lab: &Lab) -> Result<()> {
         (DISCOVERY.name, DISCOVERY.passages()?),
         (CONFIRMATION.name, CONFIRMATION.passages()?),
         (PARALLEL, parallel_passages()?),
+        (TOPICS, jsonl::parse(include_str!("../starter/topics.jsonl"))?),
     ];
     for (name, passages) in corpora {
         if lab.corpus_named(name)?.is_none() {
@@ -133,14 +130,15 @@ pub fn build(lab: &Lab, model: &Model, report: Report) -> Result<String> {
     };
     let stored = |name| lab.corpus_named(name)?.map_or(Ok(Vec::new()), |corpus| lab.passages(corpus));
     let (discovery, others) =
-        (stored(DISCOVERY.name)?, [stored(PARALLEL)?, stored(CONFIRMATION.name)?].concat());
-    let mut run =
-        |passages: &[Passage]| capture(lab, model, passages, &Edits::default(), Mode::Resume, report);
+        (stored(DISCOVERY.name)?, [stored(PARALLEL)?, stored(CONFIRMATION.name)?, stored(TOPICS)?].concat());
+    let run = |passages: &[Passage], report: Report| {
+        capture(lab, model, passages, &Edits::default(), Mode::Resume, report)
+    };
     // The first passage alone, so that the page has something to show within seconds.
-    run(&discovery[..discovery.len().min(1)])?;
-    let mut rejected = run(&discovery)?.rejections.len();
-    add_groups(lab, &lab.use_model(&model.info)?, &discovery)?;
-    rejected += run(&others)?.rejections.len();
+    run(&discovery[..discovery.len().min(1)], report)?;
+    let mut rejected = run(&discovery, report)?.rejections.len();
+    add_groups(lab, model, report)?;
+    rejected += run(&others, report)?.rejections.len();
 
     // What the side-by-side and lens pages open with.
     if rejected == 0 {
@@ -158,63 +156,17 @@ pub fn build(lab: &Lab, model: &Model, report: Report) -> Result<String> {
     Ok(format!("The starter lab is ready: {captured} captured, {rejected} rejected."))
 }
 
-fn add_groups(lab: &Lab, model: &StoredModel, passages: &[Passage]) -> Result<()> {
-    use TokenClass::{Digit, Newline, Other, Word};
-    let geometry = &model.info.geometry;
-    // The totals of each work, for passages with digits and for digit-free ones of each layout.
-    let mut kinds: BTreeMap<String, BTreeMap<String, Sums>> = BTreeMap::new();
-    for passage in passages {
-        let Some(header) = lab.header(model, &passage.text, &Edits::default())? else { continue };
-        let label = |key| passage.label(key).unwrap_or_default();
-        let kind = if TextCounts::of(&passage.text).digits > 0 { "digits".into() } else { label("layout") };
-        kinds
-            .entry(kind)
-            .or_default()
-            .entry(label("work"))
-            .or_insert_with(|| Sums::zero(geometry))
-            .add(&header.sums);
-    }
-
-    let contrasts = [
-        (
-            "prose-selective",
-            [("prose", &[Word][..]), ("verse", &[Word][..])],
-            "This model's counterpart of DeepSeek-V4-Flash's H6 group: the experts that most prefer prose to verse, \
-             on the word tokens of digit-free passages",
-        ),
-        (
-            "digit-experts",
-            [("digits", &[Digit][..]), ("digits", &[Word, Newline, Other][..])],
-            "The experts that most prefer digits to the other tokens of digit-rich passages",
-        ),
-    ];
-    let taken: Vec<String> = lab.groups(model)?.into_iter().map(|group| group.name.to_lowercase()).collect();
-    for (name, sides, summary) in contrasts {
-        let ([Some(on_works), Some(off_works)], false) = (
-            sides.map(|(kind, _)| kinds.get(kind)),
-            geometry.rule.is_none() || taken.iter().any(|taken| taken == name),
-        ) else {
-            continue;
-        };
-        let on = Side { works: on_works.values().cloned().collect(), classes: sides[0].1 };
-        let off = Side { works: off_works.values().cloned().collect(), classes: sides[1].1 };
-        let cells = most_selective(&on, &off, geometry.cells(), GROUP_SIZE);
-        let rate = |side: &Side| {
-            percent(cells.iter().map(|&cell| side.firing_rate(cell)).sum::<f64>() / cells.len() as f64)
-        };
-        let works: BTreeSet<&String> = on_works.keys().chain(off_works.keys()).collect();
-        let description = format!(
-            "{summary}. They were chosen on {} of {}, most of them model-written, by the difference of firing rates \
-             (each work weighted equally). There they fire on {} of tokens against {}; \
-             that selected them, so it is not evidence.",
-            counted(works.len() as u64, "work"),
-            DISCOVERY.name,
-            rate(&on),
-            rate(&off),
-        );
-        let experts = cells.iter().map(|&cell| geometry.expert_at(cell)).collect();
-        let selected_on = works.into_iter().cloned().collect();
-        lab.add_group(model, &Group { name: name.into(), experts, description, selected_on })?;
+/// The study's two discoveries. One that cannot run, on a dense model, an edited corpus or under a
+/// name that the user has taken, is skipped.
+fn add_groups(lab: &Lab, model: &Model, report: Report) -> Result<()> {
+    for discovery in experiments::study::discoveries(DISCOVERY.name)? {
+        let stored_model = lab.use_model(&model.info)?;
+        let is_saved =
+            Group::named(&lab.groups(&stored_model)?, discovery.save.as_deref().unwrap_or_default())
+                .is_some();
+        if !is_saved && experiments::cost(lab, &stored_model, None, &discovery).is_ok() {
+            experiments::run(lab, model, &discovery, report)?;
+        }
     }
     Ok(())
 }
@@ -222,6 +174,8 @@ fn add_groups(lab: &Lab, model: &StoredModel, passages: &[Passage]) -> Result<()
 #[cfg(test)]
 mod tests {
     use super::*;
+    use routescope_shared::text::TextCounts;
+    use std::collections::{BTreeMap, BTreeSet};
 
     #[test]
     fn each_cell_has_five_digit_free_works_and_the_sets_share_none() {

@@ -1,13 +1,15 @@
 //! What each task does. Every one can be stopped and run again without repeating stored work.
 
+use crate::models::StoredModel;
 use crate::run::{Mode, capture};
 use crate::store::Lab;
-use crate::{imports, starter};
+use crate::{experiments, imports, starter};
 use anyhow::{Context, Result, bail, ensure};
 use routescope_corpus::{Passage, recipe};
 use routescope_engine::{Model, Report};
-use routescope_shared::api::CaptureHeader;
+use routescope_shared::api::{CaptureHeader, Manifest};
 use routescope_shared::edits::Edits;
+use routescope_shared::experiment::Cost;
 use routescope_shared::format::counted;
 use routescope_shared::job::Task;
 use routescope_shared::variant::Variant;
@@ -39,6 +41,22 @@ pub fn run<'m>(
             let added = lab.add_imports(name, &imports::follow_recipe(recipe::STUDY, report)?)?;
             Ok(format!("Added {} to {name}.", counted(added.new as u64, "passage")))
         }
+        Task::Experiment(experiment) => {
+            Ok(format!("Report {} is ready.", experiments::run(lab, open(report)?, experiment, report)?))
+        }
+        Task::Study(study) => {
+            let ids = experiments::study::run_all(lab, open(report)?, study, report)?;
+            Ok(format!("{} are ready.", counted(ids.len() as u64, "report")))
+        }
+    }
+}
+
+/// Also refuses what could not run. `manifest` is that of the model that will run, if it is known.
+pub fn price(lab: &Lab, model: &StoredModel, manifest: Option<Manifest>, task: &Task) -> Result<Cost> {
+    match task {
+        Task::Experiment(experiment) => experiments::cost(lab, model, manifest, experiment),
+        Task::Study(study) => experiments::study::price(lab, model, manifest, study),
+        _ => bail!("only an experiment or a study has a price"),
     }
 }
 

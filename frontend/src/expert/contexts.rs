@@ -30,7 +30,7 @@ pub fn contexts(contexts: &[Context], expert: ExpertId, top: f32) -> impl IntoVi
                 href=Page::Explorer
                     .link(&[("passage", &passage), ("token", &token), ("group", &group), ("off", "")])
             >
-                <small>{significant(context.reap.into(), 3)}</small>
+                <small>{significant(context.strength.into(), 3)}</small>
                 <span class="before">
                     <bdi>{before.iter().map(piece).collect_view()}</bdi>
                 </span>

@@ -104,7 +104,7 @@ fn described(profile: &Profile, seed: Memo<Option<u64>>) -> impl IntoView + use<
             {share("On digits", TokenClass::Digit)} {share("On newlines", TokenClass::Newline)}
         </section>
     };
-    let Some(top) = profile.strongest.first().map(|context| context.reap) else {
+    let Some(top) = profile.strongest.first().map(|context| context.strength) else {
         return view! {
             <div class="stack">
                 {stats}<Notice title="It never fires here">

@@ -37,7 +37,9 @@ pub fn Chart(
 ) -> impl IntoView {
     let (frame, surface) = (NodeRef::<html::Div>::new(), NodeRef::<html::Canvas>::new());
     let name = StoredValue::new(name);
-    let save = move |extension, bytes: &[u8]| _ = export::save_bytes(&format!("{}.{extension}", name.read_value()), bytes);
+    let save = move |extension, bytes: &[u8]| {
+        _ = export::save_bytes(&format!("{}.{extension}", name.read_value()), bytes)
+    };
     let (palette, width) = (Theme::get().palette, width_of(frame));
     let figure = Memo::new_with_compare(
         move |_| {

@@ -64,17 +64,27 @@ impl Kind {
     pub fn about(self) -> About {
         let (name, title, help) = match self {
             Self::Discover => ("discover", "Discover", "Which experts prefer one kind of text or token?"),
-            Self::Ablation => ("ablation", "Ablation", "Does switching a group off hurt one kind of text more?"),
+            Self::Ablation => {
+                ("ablation", "Ablation", "Does switching a group off hurt one kind of text more?")
+            }
             Self::Contexts => ("contexts", "Context dump", "What sets off the experts of each tradition?"),
             Self::Null => ("null", "Secular null", "At the same layout, is religious text routed alike?"),
-            Self::Topics => ("topics", "Theology observation", "Does a named figure or topic change routing?"),
-            Self::Factorial => ("factorial", "Format-edit factorial", "Is it the layout, the subject, or both?"),
+            Self::Topics => {
+                ("topics", "Theology observation", "Does a named figure or topic change routing?")
+            }
+            Self::Factorial => {
+                ("factorial", "Format-edit factorial", "Is it the layout, the subject, or both?")
+            }
             Self::SecularFactorial => {
                 ("secular-factorial", "Secular factorial", "Is it the layout as shown, or as written?")
             }
             Self::Lens => ("lens", "Lens robustness", "Do digits distort what the lens shows?"),
-            Self::DigitPairs => ("digit-pairs", "Digit minimal pairs", "Does a group just see verse numbers?"),
-            Self::Follows => ("follows", "What does it follow?", "Layout, word order, punctuation or diction?"),
+            Self::DigitPairs => {
+                ("digit-pairs", "Digit minimal pairs", "Does a group just see verse numbers?")
+            }
+            Self::Follows => {
+                ("follows", "What does it follow?", "Layout, word order, punctuation or diction?")
+            }
         };
         About { name, title, help }
     }
@@ -95,7 +105,9 @@ impl Kind {
                 &[(Group, ""), (Contrast, "topic=*:control"), (Matched, "layout"), (Names, "name"), RATIO]
             }
             Self::Factorial => &[(Group, ""), RELIGIOUS, (Matched, "layout"), RATIO],
-            Self::SecularFactorial => &[(Group, ""), LAYOUT, (Matched, ""), RATIO, (Where, "religious=false")],
+            Self::SecularFactorial => {
+                &[(Group, ""), LAYOUT, (Matched, ""), RATIO, (Where, "religious=false")]
+            }
             Self::Lens => &[LAYOUT, (Matched, ""), (SmallestLoss, "0.1"), (PerWork, "2")],
             Self::DigitPairs => &[(Group, ""), RATIO],
             Self::Follows => &[(Group, ""), LAYOUT, (Matched, ""), (Controls, "20"), RATIO, DAMAGE],
@@ -103,11 +115,16 @@ impl Kind {
         let has = |setting| own.iter().any(|own| own.0 == setting);
         let common = [(Where, ""), (Unit, "work"), (PerWork, ""), (Seed, "0")];
         let held_out = has(Group).then_some((IncludeSelectionWorks, ""));
-        own.iter().copied().chain(common.into_iter().filter(|common| !has(common.0))).chain(held_out).collect()
+        own.iter()
+            .copied()
+            .chain(common.into_iter().filter(|common| !has(common.0)))
+            .chain(held_out)
+            .collect()
     }
 
     pub fn needs_group(self) -> bool {
-        self.settings().iter().any(|own| own.0 == Setting::Group) && !matches!(self, Self::Null | Self::Topics)
+        self.settings().iter().any(|own| own.0 == Setting::Group)
+            && !matches!(self, Self::Null | Self::Topics)
     }
 }
 
@@ -121,9 +138,13 @@ impl Setting {
                 "LABEL=FIRST:SECOND. A * first is each value in turn, and second all the others. \
                  Discover also takes tokens=digit:word, with word, digit, newline or other",
             ),
-            Self::Matched => ("matched", "Held steady", "A label to match the two sides on, besides digit density"),
+            Self::Matched => {
+                ("matched", "Held steady", "A label to match the two sides on, besides digit density")
+            }
             Self::Top => ("top", "Experts to keep", "How many of the best experts"),
-            Self::Save => ("save", "Save as", "The name of a new group, which remembers the works that chose it"),
+            Self::Save => {
+                ("save", "Save as", "The name of a new group, which remembers the works that chose it")
+            }
             Self::Controls => {
                 ("controls", "Random controls", "Matched random groups. Under 19 cannot support a finding")
             }
@@ -136,9 +157,11 @@ impl Setting {
             Self::SmallestLoss => ("smallest-loss", "Smallest meaningful loss", "In nats a token"),
             Self::Where => ("where", "Only passages with", "Such as religious=false, or several with commas"),
             Self::Unit => ("unit", "Work label", "The label whose values are resampled and permuted whole"),
-            Self::PerWork => {
-                ("per-work", "Passages a work", "At most this many, drawn at random, on each side. Empty is all")
-            }
+            Self::PerWork => (
+                "per-work",
+                "Passages a work",
+                "At most this many, drawn at random, on each side. Empty is all",
+            ),
             Self::Seed => ("seed", "Seed", "Of the samples, controls and permutations"),
             Self::IncludeSelectionWorks => (
                 "include-selection-works",

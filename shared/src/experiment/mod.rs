@@ -64,6 +64,15 @@ pub struct Cost {
     pub seconds: Option<f64>,
 }
 
+impl Study {
+    /// On the starter lab's corpora.
+    pub fn starter() -> Self {
+        let [discovery, test, topics] =
+            ["discovery", "confirmation", "topics"].map(|part| format!("starter-{part}"));
+        Self { discovery, test, topics: Some(topics) }
+    }
+}
+
 impl Experiment {
     /// `typed` gives a setting's text, or `None` for its default.
     pub fn read(
@@ -75,18 +84,22 @@ impl Experiment {
         let settings = kind.settings();
         let text = |setting| {
             let (_, default) = settings.iter().find(|own| own.0 == setting)?;
-            Some(typed(setting).as_deref().unwrap_or(default).trim().to_string()).filter(|text| !text.is_empty())
+            Some(typed(setting).as_deref().unwrap_or(default).trim().to_string())
+                .filter(|text| !text.is_empty())
         };
         let label = |setting| text(setting).map(|key| folded(&key));
-        let contrast: Option<Contrast> =
-            text(Setting::Contrast).map(|text| text.parse()).transpose().map_err(|error| format!("{error}"))?;
+        let contrast: Option<Contrast> = text(Setting::Contrast)
+            .map(|text| text.parse())
+            .transpose()
+            .map_err(|error| format!("{error}"))?;
         let experiment = Self {
             kind,
             corpus: corpus.trim().into(),
             only: text(Setting::Where).map_or(Ok(Labels::new()), |text| read_labels(&text))?,
-            group: text(Setting::Group).map(|text| read_group(&text, groups)).transpose()?,
+            group: text(Setting::Group).map(|text| Group::read(&text, groups)).transpose()?,
             // The contrast's own label cannot be held steady, and need not be.
-            matched: label(Setting::Matched).filter(|key| contrast.as_ref().is_none_or(|own| own.key != *key)),
+            matched: label(Setting::Matched)
+                .filter(|key| contrast.as_ref().is_none_or(|own| own.key != *key)),
             contrast,
             names: label(Setting::Names),
             unit: label(Setting::Unit).unwrap_or("work".into()),
@@ -109,7 +122,9 @@ impl Experiment {
             let is_wanted = settings.iter().any(|own| own.0 == setting);
             match !is_wanted || value.is_some_and(|value| range.contains(&value)) {
                 true => Ok(()),
-                false => Err(format!("{} must be from {} to {}", setting.about().name, range.start(), range.end())),
+                false => {
+                    Err(format!("{} must be from {} to {}", setting.about().name, range.start(), range.end()))
+                }
             }
         };
         within(Setting::Top, Some(self.top as f64), 1.0..=MOST_TOP as f64)?;
@@ -121,7 +136,9 @@ impl Experiment {
         let fault = match (&self.contrast, &self.group) {
             (_, None) if self.kind.needs_group() => "this experiment needs a group of experts",
             (_, Some(group)) if group.experts.is_empty() => "a group needs an expert",
-            (None, _) if !matches!(self.kind, Kind::Lens | Kind::DigitPairs) => "this experiment needs a contrast",
+            (None, _) if !matches!(self.kind, Kind::Lens | Kind::DigitPairs) => {
+                "this experiment needs a contrast"
+            }
             (Some(contrast), _) if contrast.classes().is_some() && self.kind != Kind::Discover => {
                 "only discover takes a contrast of tokens; this experiment contrasts a label"
             }
@@ -157,8 +174,12 @@ impl Experiment {
     }
 }
 
-fn number<T: FromStr>(setting: Setting, text: impl Fn(Setting) -> Option<String>) -> Result<Option<T>, String> {
-    let read = |text: String| text.parse().map_err(|_| format!("{} cannot be {text:?}", setting.about().name));
+fn number<T: FromStr>(
+    setting: Setting,
+    text: impl Fn(Setting) -> Option<String>,
+) -> Result<Option<T>, String> {
+    let read =
+        |text: String| text.parse().map_err(|_| format!("{} cannot be {text:?}", setting.about().name));
     text(setting).map(read).transpose()
 }
 
@@ -171,18 +192,6 @@ fn read_labels(text: &str) -> Result<Labels, String> {
         }
     }
     Ok(labels)
-}
-
-/// A list that is part of a saved group, or holds one, was selected on that group's works too.
-fn read_group(text: &str, groups: &[Group]) -> Result<Group, String> {
-    if let Some(group) = Group::named(groups, text) {
-        return Ok(group.clone());
-    }
-    let experts = ExpertId::parse_list(text).map_err(|error| format!("{error}, nor a group of this model"))?;
-    let holds = |outer: &[ExpertId], inner: &[ExpertId]| inner.iter().all(|id| outer.contains(id));
-    let kin = groups.iter().filter(|own| holds(&own.experts, &experts) || holds(&experts, &own.experts));
-    let selected_on = kin.flat_map(|group| group.selected_on.clone()).collect();
-    Ok(Group { name: String::new(), experts, description: String::new(), selected_on })
 }
 
 impl fmt::Display for Cost {
@@ -208,7 +217,8 @@ mod tests {
     use super::*;
 
     fn read(kind: Kind, typed: &[(&str, &str)]) -> Result<Experiment, String> {
-        let saved = Group { selected_on: vec!["Psalms".into()], ..Group::picked("H2".into(), ids("L1e2,L3e4")) };
+        let saved =
+            Group { selected_on: vec!["Psalms".into()], ..Group::picked("H2".into(), ids("L1e2,L3e4")) };
         let typed = |setting: Setting| Some(typed.iter().find(|own| own.0 == setting.about().name)?.1.into());
         Experiment::read(kind, "corpus", typed, &[saved])
     }

@@ -34,13 +34,20 @@ impl Axis {
 
     /// For ratios: takes in 1 and all the values.
     pub fn of_ratios(values: impl Iterator<Item = f64>) -> Self {
-        Self { is_logarithmic: true, ..Self::spanning(values.map(f64::ln).filter(|log| log.is_finite()), false) }
+        Self {
+            is_logarithmic: true,
+            ..Self::spanning(values.map(f64::ln).filter(|log| log.is_finite()), false)
+        }
     }
 
     /// With this share of its length added at each end, but not below a zero that it starts at.
     pub fn padded(self, share: f64) -> Self {
         let room = share * (self.high - self.low);
-        Self { low: if self.low == 0.0 && !self.is_logarithmic { 0.0 } else { self.low - room }, high: self.high + room, ..self }
+        Self {
+            low: if self.low == 0.0 && !self.is_logarithmic { 0.0 } else { self.low - room },
+            high: self.high + room,
+            ..self
+        }
     }
 
     pub fn share(self, value: f64) -> f64 {
@@ -56,11 +63,14 @@ impl Axis {
         if plain.high < 4.0 * plain.low {
             return plain.ticks(count);
         }
-        let powers = (plain.low.log10().floor() as i32..=plain.high.log10().ceil() as i32).map(|power| 10f64.powi(power));
+        let powers = (plain.low.log10().floor() as i32..=plain.high.log10().ceil() as i32)
+            .map(|power| 10f64.powi(power));
         let decades = (plain.high / plain.low).log10();
         let factors = if 3.0 * decades <= count + 1.0 { &[1.0, 2.0, 5.0][..] } else { &[1.0] };
         let every = (decades / count.max(1.0)).ceil() as i32;
-        let values = powers.filter(|power| power.log10().round() as i32 % every == 0).flat_map(|power| factors.iter().map(move |factor| factor * power));
+        let values = powers
+            .filter(|power| power.log10().round() as i32 % every == 0)
+            .flat_map(|power| factors.iter().map(move |factor| factor * power));
         let inside = values.filter(|value| (plain.low..=plain.high).contains(value));
         Vec::from_iter(inside.map(|value| (value, significant(value, 1)))).into_iter()
     }

@@ -11,7 +11,7 @@ impl Plot {
         self.places.iter().max().map_or(1, |&last| usize::from(last) + 1)
     }
 
-    pub(super) fn curves(&self, width: f64, palette: &Palette) -> Figure {
+    pub(super) fn draw_curves(&self, width: f64, palette: &Palette) -> Figure {
         let top = if self.series.len() > 1 { 30.0 } else { 10.0 };
         let plot = Area::new(58.0, top, width - 66.0, (0.42 * width).clamp(190.0, 260.0));
         let mut figure = Figure::new(width, plot.bottom() + 42.0, plot);
@@ -34,13 +34,17 @@ impl Plot {
         figure.fill(palette.muted, [Area::new(plot.x, y_of(self.scale().null()).floor(), plot.width, 1.0)]);
         // Bands are opaque, so several would hide each other. Then each interval is a bar.
         for series in 0..self.series.len() {
-            let (lows, highs) = (points(series, |own| own.high.and(own.low)), points(series, |own| own.low.and(own.high)));
-            let pale = palette.hue(series).towards(palette.surface, if self.series.len() == 1 { 0.8 } else { 0.5 });
+            let (lows, highs) =
+                (points(series, |own| own.high.and(own.low)), points(series, |own| own.low.and(own.high)));
+            let pale =
+                palette.hue(series).towards(palette.surface, if self.series.len() == 1 { 0.8 } else { 0.5 });
             if self.series.len() == 1 && self.rows.len() > 8 {
                 figure.path(pale, None, polyline(lows.into_iter().chain(highs.into_iter().rev())));
             } else {
                 let aside = |[x, y]: [f64; 2]| [x + self.offset(series), y];
-                lows.into_iter().zip(highs).for_each(|(low, high)| figure.stroke(pale, 1.8, [low, high].map(aside)));
+                lows.into_iter()
+                    .zip(highs)
+                    .for_each(|(low, high)| figure.stroke(pale, 1.8, [low, high].map(aside)));
             }
         }
         for series in 0..self.series.len() {

@@ -10,7 +10,11 @@ const NARROW: f64 = 470.0;
 
 impl Plot {
     pub fn draw(&self, width: f64, palette: &Palette) -> Figure {
-        if self.places.is_empty() { self.forest(width, palette) } else { self.curves(width, palette) }
+        if self.places.is_empty() {
+            self.draw_forest(width, palette)
+        } else {
+            self.draw_curves(width, palette)
+        }
     }
 
     /// An interval far wider than the estimates runs off the axis, so that it does not flatten them.
@@ -25,7 +29,8 @@ impl Plot {
         let core: Vec<f64> = anchors.chain(band).collect();
         let tight = over(core.clone());
         let limits = estimates().flat_map(|estimate| [estimate.low, estimate.high]).flatten();
-        over(limits.filter(|&limit| (-1.5..2.5).contains(&tight.share(limit))).chain(core).collect()).padded(0.02)
+        over(limits.filter(|&limit| (-1.5..2.5).contains(&tight.share(limit))).chain(core).collect())
+            .padded(0.02)
     }
 
     /// The effects that are too small to matter.
@@ -52,7 +57,7 @@ impl Plot {
         }
     }
 
-    fn forest(&self, width: f64, palette: &Palette) -> Figure {
+    fn draw_forest(&self, width: f64, palette: &Palette) -> Figure {
         let (is_narrow, series) = (width < NARROW, self.series.len() as f64);
         let characters = if is_narrow { width / 7.0 } else { width / 19.0 } as usize;
         let labels: Vec<String> = self.rows.iter().map(|row| shortened(&row.label, characters)).collect();
@@ -118,7 +123,11 @@ fn whisker(figure: &mut Figure, axis: Axis, estimate: Estimate, y: f64, colour: 
         figure.stroke(colour, 1.8, shares.map(|share| [x_of(share), y]));
         for (share, back) in shares.into_iter().zip([6.0, -6.0]).filter(|end| !(0.0..=1.0).contains(&end.0)) {
             let x = x_of(share);
-            figure.path(colour, None, polyline([[x + back, y - 3.5], [x - back / 6.0, y], [x + back, y + 3.5]]));
+            figure.path(
+                colour,
+                None,
+                polyline([[x + back, y - 3.5], [x - back / 6.0, y], [x + back, y + 3.5]]),
+            );
         }
     }
     figure.discs(colour, estimate.value.map(|value| [x_of(axis.share(value)), y, radius]));

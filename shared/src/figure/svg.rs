@@ -5,7 +5,8 @@ use super::{Anchor, Area, Colour, FONT_FAMILY, Figure, Label, Shape};
 impl Figure {
     pub fn svg(&self, background: Colour) -> String {
         let Self { width, height, .. } = self;
-        let shapes: String = self.shapes.iter().map(|(shape, colour)| element(shape, *colour) + "\n").collect();
+        let shapes: String =
+            self.shapes.iter().map(|(shape, colour)| element(shape, *colour) + "\n").collect();
         format!(
             "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{width}\" height=\"{height}\" \
              viewBox=\"0 0 {width} {height}\" font-family=\"{FONT_FAMILY}\">\n\

@@ -1,6 +1,6 @@
 //! The same passage with and without verse numbers.
 
-use crate::relay::{Layout, Pause, pauses, relay};
+use crate::relay::{Layout, Mark, Pause, pauses, relay};
 use crate::verses::{Verse, fit};
 use std::ops::Range;
 
@@ -31,12 +31,10 @@ pub fn number_pair(text: &str, verses: &[Verse]) -> [String; 2] {
 }
 
 fn numbered(text: &str) -> String {
-    let [sentence, line, sentence_and_line, paragraph] =
-        ["go. On", "go\non", "go.\nOn", "go\n\non"].map(pause_in);
     let layout = Layout::of(text);
     let units = word_starts(text).filter(|&(_, pause)| match layout {
-        Layout::Verse => pause >= line,
-        Layout::Prose => pause == sentence || pause == sentence_and_line || pause >= paragraph,
+        Layout::Verse => pause.line_ends > 0,
+        Layout::Prose => pause.mark == Mark::Sentence || pause.line_ends > 1,
     });
     let (mut out, mut start) = (String::new(), 0);
     for (number, (at, _)) in (1..).zip(units) {
@@ -46,14 +44,10 @@ fn numbered(text: &str) -> String {
     out + &text[start..]
 }
 
-/// A `Pause` can only be compared, so each kind is named by an example.
-fn pause_in(example: &str) -> Pause {
-    pauses(example).next().expect("the example has two words").1
-}
-
 /// Where each word starts, and the pause before it. The first word starts a paragraph.
 fn word_starts(text: &str) -> impl Iterator<Item = (usize, Pause)> {
-    let first = text.find(|c: char| !c.is_whitespace()).map(|at| (at, pause_in("go\n\non")));
+    let first =
+        text.find(|c: char| !c.is_whitespace()).map(|at| (at, Pause { line_ends: 2, mark: Mark::None }));
     first.into_iter().chain(pauses(text).map(|(gap, pause)| (gap.end, pause)))
 }
 
@@ -68,7 +62,7 @@ struct Candidate {
 
 /// The candidates that count upwards by one, if they are most of those that start a line or a sentence.
 fn carried_numbers(text: &str) -> Vec<Range<usize>> {
-    let [clause, sentence] = ["go, on", "go. On"].map(pause_in);
+    let [clause, sentence] = [Mark::Clause, Mark::Sentence].map(|mark| Pause { line_ends: 0, mark });
     let candidates: Vec<Candidate> = word_starts(text)
         .filter(|&(_, pause)| pause >= clause)
         .filter_map(|(at, pause)| candidate(text, at, pause < sentence))

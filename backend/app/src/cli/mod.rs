@@ -1,11 +1,14 @@
 //! The command line.
 
 mod capture;
+mod claim;
 mod corpus;
+mod experiment;
 mod group;
 mod import;
 mod lens;
 mod options;
+mod report;
 mod serve;
 
 use crate::terminal::Meter;
@@ -37,6 +40,19 @@ enum Command {
     /// Save, list and delete named groups of experts
     #[command(subcommand)]
     Group(group::Groups),
+    /// Rank the experts on a contrast, and save the best as a group
+    Discover(experiment::Discover),
+    /// Run a controlled experiment. One that was stopped goes on where it was
+    #[command(subcommand)]
+    Experiment(experiment::Asked),
+    /// Run every experiment of the routing study
+    Study(experiment::WholeStudy),
+    /// List, show, export, rerun and delete the reports of experiments
+    #[command(subcommand)]
+    Report(report::Reports),
+    /// Draft, review, publish and retract claims
+    #[command(subcommand)]
+    Claim(claim::Claims),
     /// Read the model's predictions between its layers
     #[command(subcommand)]
     Lens(lens::Lens),
@@ -52,6 +68,12 @@ impl Cli {
             Command::Capture(command) => command.run(options),
             Command::Corpus(command) => command.run(options),
             Command::Group(command) => command.run(options),
+            Command::Discover(experiment::Discover(command)) | Command::Experiment(command) => {
+                command.run(options)
+            }
+            Command::Study(command) => command.run(options),
+            Command::Report(command) => command.run(options),
+            Command::Claim(command) => command.run(options),
             Command::Lens(command) => command.run(options),
             Command::Starter => build_starter(options),
         }

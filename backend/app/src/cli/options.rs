@@ -3,13 +3,16 @@
 use crate::terminal::Meter;
 use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum};
-use routescope_engine::{BeginningOfText, DeviceChoice, Model, Precision, Settings, canonical_name};
+use routescope_engine::{
+    BeginningOfText, DeviceChoice, Model, Precision, Settings, canonical_name, is_hub_id,
+};
 use routescope_lab::Lab;
+use routescope_shared::api::Manifest;
 use std::{io::Write, path::PathBuf};
 
 const DEFAULT_MODEL: &str = "ibm-granite/granite-3.1-1b-a400m-instruct";
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 #[command(next_help_heading = "Common options")]
 pub struct Options {
     /// The lab's folder
@@ -21,11 +24,12 @@ pub struct Options {
     pub model: Option<String>,
     #[arg(long, global = true, default_value = "auto")]
     device: DeviceOption,
-    #[arg(long, global = true, default_value = "fast")]
-    precision: PrecisionOption,
-    /// Whether passages start with the beginning-of-text token
-    #[arg(long, global = true, default_value = "tokenizer")]
-    bos: BosOption,
+    /// [default: fast]
+    #[arg(long, global = true)]
+    precision: Option<PrecisionOption>,
+    /// Whether passages start with the beginning-of-text token [default: tokenizer]
+    #[arg(long, global = true)]
+    bos: Option<BosOption>,
     /// Print the result as JSON on the last line of standard output
     #[arg(long, global = true)]
     json: bool,
@@ -62,11 +66,11 @@ impl Options {
             DeviceOption::Cpu => DeviceChoice::Cpu,
             DeviceOption::Cuda => DeviceChoice::Cuda,
         };
-        let precision = match self.precision {
+        let precision = match self.precision.unwrap_or(PrecisionOption::Fast) {
             PrecisionOption::Fast => Precision::Fast,
             PrecisionOption::Exact => Precision::Exact,
         };
-        let beginning_of_text = match self.bos {
+        let beginning_of_text = match self.bos.unwrap_or(BosOption::Tokenizer) {
             BosOption::Tokenizer => BeginningOfText::Tokenizer,
             BosOption::Always => BeginningOfText::Always,
             BosOption::Never => BeginningOfText::Never,
@@ -77,6 +81,25 @@ impl Options {
     pub fn open_model(&self) -> Result<Model> {
         let (name, mut meter) = (self.model.as_deref().unwrap_or(DEFAULT_MODEL), Meter::default());
         Model::open(name, &self.settings()?, &mut |progress| meter.show(progress))
+    }
+
+    /// As a manifest says, except where an option was given.
+    pub fn open_model_of(&self, manifest: &Manifest) -> Result<Model> {
+        let Manifest { model, revision, .. } = manifest;
+        let bos = if manifest.beginning_of_text.is_some() { BosOption::Always } else { BosOption::Never };
+        let recorded = Self {
+            model: self.model.clone().or(Some(model.clone())),
+            precision: self.precision.or(PrecisionOption::from_str(&manifest.precision, true).ok()),
+            bos: self.bos.or(Some(bos)),
+            ..self.clone()
+        };
+        let opened = recorded.open_model()?;
+        match model.split('@').next().filter(|id| self.model.is_none() && is_hub_id(id)) {
+            Some(id) if opened.info.revision != *revision => {
+                Self { model: Some(format!("{id}@{revision}")), ..recorded }.open_model()
+            }
+            _ => Ok(opened),
+        }
     }
 
     /// The model to browse: the one asked for, else the one that the lab last used, else the default.

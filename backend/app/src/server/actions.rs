@@ -6,7 +6,7 @@ use actix_web::web::{Bytes, Data};
 use actix_web::{HttpResponse, post};
 use anyhow::{Context, Result, anyhow};
 use routescope_corpus::{Passage, gutenberg};
-use routescope_lab::imports;
+use routescope_lab::{imports, tasks};
 use routescope_shared::api::{Action, Group, MAX_UPLOAD_BYTES, Outcome};
 use routescope_shared::corpus::PASTED_CORPUS;
 use routescope_shared::job::Task;
@@ -57,7 +57,19 @@ fn perform(session: &Session, action: Action) -> Result<Outcome> {
             std::fs::write(&upload, &document.bytes)?;
             lab.add_lens(session.model()?, &document.name, upload.path())?;
         }
-        Action::Start(task) => start(task)?,
+        Action::Start(task) => {
+            if matches!(task, Task::Experiment(_) | Task::Study(_)) {
+                tasks::price(lab, session.model()?, None, &task)?;
+            }
+            start(task)?
+        }
+        Action::Price(task) => return Ok(Outcome::Cost(tasks::price(lab, session.model()?, None, &task)?)),
+        Action::DeleteReport(id) => lab.delete_report(id)?,
+        Action::AddClaim { author, statement, evidence } => {
+            _ = lab.add_claim(&author, &statement, evidence)?
+        }
+        Action::MoveClaim(id, step) => lab.move_claim(id, step)?,
+        Action::DeleteClaim(id) => lab.delete_claim(id)?,
         Action::Cancel(job) => lab.cancel_job(job)?,
         Action::Resume(job) => lab.resume_job(job)?,
         Action::SaveGroup { name, experts, picked_on } => {

@@ -1,13 +1,15 @@
 //! What pages read. The types in `routescope_shared` say what each path carries.
 
 use super::State;
-use super::session::answer;
+use super::session::{answer, download};
 use actix_web::http::header::{CACHE_CONTROL, HeaderValue};
 use actix_web::web::{self, Data, Path, Query};
 use actix_web::{HttpResponse, get};
 use routescope_shared::api::{CorpusId, Overview};
+use routescope_shared::claim::ClaimId;
 use routescope_shared::filter::Filter;
 use routescope_shared::lens::Readout;
+use routescope_shared::report::ReportId;
 use routescope_shared::text::TokenClass;
 use std::collections::BTreeMap;
 use std::str::FromStr;
@@ -29,6 +31,7 @@ pub fn routes(config: &mut web::ServiceConfig) {
         lens,
         piece,
     ));
+    config.service((reports, report, report_file, claims, packet));
 }
 
 fn parameter<T: FromStr + Default>(parameters: &Parameters, key: &str) -> T {
@@ -92,6 +95,31 @@ async fn profile(state: Data<State>, path: Path<(CorpusId, String)>, query: Para
         session.lab.profile(path.0, session.model()?, &filter, path.1.parse()?, seed)
     })
     .await
+}
+
+#[get("/reports")]
+async fn reports(state: Data<State>) -> HttpResponse {
+    answer(state, |session| session.lab.reports()).await
+}
+
+#[get("/reports/{id}")]
+async fn report(state: Data<State>, id: Path<ReportId>) -> HttpResponse {
+    answer(state, move |session| session.lab.report(*id)).await
+}
+
+#[get("/reports/{id}/{file}")]
+async fn report_file(state: Data<State>, path: Path<(ReportId, String)>) -> HttpResponse {
+    download(state, move |session| session.lab.report_file(path.0, &path.1)).await
+}
+
+#[get("/claims")]
+async fn claims(state: Data<State>) -> HttpResponse {
+    answer(state, |session| session.lab.claims()).await
+}
+
+#[get("/claims/{id}/packet.zip")]
+async fn packet(state: Data<State>, id: Path<ClaimId>) -> HttpResponse {
+    download(state, move |session| session.lab.review_packet(*id)).await
 }
 
 #[get("/parallels")]

@@ -26,13 +26,29 @@ pub async fn answer<T: Serialize>(
     state: Data<State>,
     work: impl FnOnce(&Session) -> Result<T> + Send + 'static,
 ) -> HttpResponse {
+    respond(state, wire::CONTENT_TYPE, |session| Ok(wire::encode(&work(session)?))).await
+}
+
+/// Likewise for a file that the browser saves, and never shows as a page of this site.
+pub async fn download(
+    state: Data<State>,
+    work: impl FnOnce(&Session) -> Result<Vec<u8>> + Send + 'static,
+) -> HttpResponse {
+    respond(state, "application/octet-stream", work).await
+}
+
+async fn respond(
+    state: Data<State>,
+    content_type: &str,
+    work: impl FnOnce(&Session) -> Result<Vec<u8>> + Send + 'static,
+) -> HttpResponse {
     let encoded = web::block(move || {
         let lab = Lab::open(&state.lab_folder)?;
         let model = lab.latest_model(Some(&state.model_name))?;
-        Ok(wire::encode(&work(&Session { state: &state, lab, model })?))
+        work(&Session { state: &state, lab, model })
     });
     let failure = match encoded.await {
-        Ok(Ok(bytes)) => return HttpResponse::Ok().content_type(wire::CONTENT_TYPE).body(bytes),
+        Ok(Ok(bytes)) => return HttpResponse::Ok().content_type(content_type).body(bytes),
         Ok(Err(error)) => (HttpResponse::BadRequest(), error),
         Err(_) => (HttpResponse::InternalServerError(), anyhow!("a bug in Routescope stopped this request")),
     };

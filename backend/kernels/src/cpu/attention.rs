@@ -44,8 +44,9 @@ impl Inputs<'_> {
             .into_par_iter()
             .map(|index| self.memory(&sequences[index / key_heads], index % key_heads))
             .collect();
-        let query_blocks = (sequences.iter().zip(settled))
-            .flat_map(|(sequence, settled)| blocks(sequence.start + settled..sequence.end, BLOCK_QUERIES, TILE_ROWS));
+        let query_blocks = (sequences.iter().zip(settled)).flat_map(|(sequence, settled)| {
+            blocks(sequence.start + settled..sequence.end, BLOCK_QUERIES, TILE_ROWS)
+        });
         tensor_by_blocks(query_blocks, heads * head_width, |block, out| {
             let index = sequences.partition_point(|sequence| sequence.end <= block.start);
             self.attend_block(&sequences[index], block, &memories[index * key_heads..][..key_heads], out);

@@ -1,0 +1,75 @@
+//! Experiments: from a question that is fixed beforehand to a stored report.
+//!
+//! Each kind has a file with one `analyse` function. It reads a [`Bench`], on which every version of
+//! every passage has been captured, and writes a [`Draft`]. docs/experiments.md gives the methods.
+
+mod ablation;
+mod bench;
+mod contexts;
+mod cost;
+mod digit_pairs;
+mod discover;
+mod draft;
+mod factorial;
+mod follows;
+mod lens;
+mod null;
+mod observed;
+mod sample;
+mod scan;
+pub(crate) mod selection;
+mod series;
+pub mod study;
+mod token_identity;
+mod topics;
+mod versions;
+
+pub use cost::cost;
+
+use crate::store::Lab;
+use anyhow::{Result, ensure};
+use bench::Bench;
+use draft::Draft;
+use routescope_engine::{Model, Report};
+use routescope_shared::experiment::{Experiment, Kind};
+use routescope_shared::geometry::Geometry;
+use routescope_shared::report::ReportId;
+use selection::Selection;
+
+/// Whatever the model computes is stored as it goes, so a stopped run goes on where it was.
+pub fn run(lab: &Lab, model: &Model, experiment: &Experiment, report: Report) -> Result<ReportId> {
+    let stored_model = lab.use_model(&model.info)?;
+    let selection = prepare(lab, &model.info.geometry, experiment)?;
+    discover::check_name(lab, &stored_model, experiment)?;
+    let bench = Bench::capture(lab, model, experiment, selection, report)?;
+    let mut draft = Draft::new(&bench);
+    match experiment.kind {
+        Kind::Discover => discover::analyse(&bench, &mut draft)?,
+        Kind::Ablation => ablation::analyse(&bench, model, &mut draft, report)?,
+        Kind::Contexts => contexts::analyse(&bench, &mut draft)?,
+        Kind::Null => null::analyse(&bench, &mut draft)?,
+        Kind::Topics => topics::analyse(&bench, &mut draft)?,
+        Kind::Factorial | Kind::SecularFactorial => factorial::analyse(&bench, &mut draft)?,
+        Kind::Lens => lens::analyse(&bench, model, &mut draft, report)?,
+        Kind::DigitPairs => digit_pairs::analyse(&bench, &mut draft)?,
+        Kind::Follows => follows::analyse(&bench, model, &mut draft, report)?,
+    }
+    let (finished, downloads) = draft.finish();
+    let id = lab.add_report(&finished, &downloads)?;
+    discover::save_group(&bench, &stored_model, &finished)?;
+    Ok(id)
+}
+
+/// Refuses what cannot run, before any work.
+fn prepare(lab: &Lab, geometry: &Geometry, experiment: &Experiment) -> Result<Selection> {
+    experiment.check().map_err(anyhow::Error::msg)?;
+    ensure!(
+        geometry.rule.is_some() || experiment.kind == Kind::Lens,
+        "this model is dense, and the experiment needs one with experts"
+    );
+    for (index, &id) in experiment.experts().iter().enumerate() {
+        geometry.row_of(id)?;
+        ensure!(!experiment.experts()[..index].contains(&id), "{id} is in the group twice");
+    }
+    Selection::new(lab, experiment)
+}

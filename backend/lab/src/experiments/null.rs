@@ -1,0 +1,87 @@
+//! Are two kinds of text, such as religious and secular, routed alike once their layout is matched?
+//! "Alike" is an equivalence test: the whole interval must lie among the effects too small to matter.
+
+use super::bench::Bench;
+use super::draft::Draft;
+use super::sample::Sample;
+use super::scan::Scan;
+use super::versions::Version;
+use anyhow::Result;
+use routescope_shared::contrast::Contrast;
+use routescope_shared::report::{Finding, Plot, PlotRow, Unit};
+use routescope_shared::text::TokenClass;
+use routescope_shared::verdict::{Direction, Scale, Verdict};
+use routescope_stats::Tally;
+use std::collections::BTreeSet;
+
+const SHOWN: usize = 12;
+
+pub fn analyse(bench: &Bench, draft: &mut Draft) -> Result<()> {
+    let (sample, observed) = (Sample::between(bench, bench.contrast(), |_| true), bench.plain());
+    let [first, second] = bench.contrast().names();
+    let matched =
+        bench.experiment.matched.as_ref().map(|key| format!(", at the same {key}")).unwrap_or_default();
+    draft.question =
+        format!("Is text that is {first} routed differently from text that is {second}{matched}?");
+    if bench.experiment.group.is_some() {
+        analyse_group(bench, draft, &sample);
+    }
+    let threshold = bench.rate_threshold(Direction::Either);
+    let scan = Scan::new(bench, &sample, threshold, |item, _| observed[item].firings(&[TokenClass::Word]))?;
+    draft.findings.push(scan.finding("Any expert", format!("some expert tells {first} from {second}")));
+    let caption = "On word tokens. The intervals hold for all experts together, 95 times in 100.";
+    draft.plot(
+        "differences",
+        "The experts that differ most",
+        caption,
+        scan.forest(SHOWN, scan.passing().count()),
+    );
+    draft.download_scan(&scan);
+    draft.balance(&sample);
+    Ok(())
+}
+
+fn analyse_group(bench: &Bench, draft: &mut Draft, sample: &Sample) {
+    let (group, tallies) = (bench.experiment.group_name(), bench.word_tallies(Version::Stored));
+    let (threshold, measure) =
+        (bench.ratio_threshold(Direction::Either), format!("Firing rate, {}", sample.names.join(" ÷ ")));
+    let statement = format!("the group {group} tells {}", sample.names.join(" from "));
+    let ratio = sample.gap(&tallies, Scale::Ratio);
+    draft.conclude(
+        Finding::new("The group", statement, &measure, Unit::Ratio, ratio, threshold),
+        sample.obstacle(&tallies),
+    );
+    if let Some(finding) = draft.findings.last_mut() {
+        let is_equivalent = matches!(finding.verdict, Verdict::Refuted | Verdict::Negligible);
+        let outcome = if is_equivalent { "passes: the two are alike" } else { "does not pass" };
+        finding.remarks.push(format!("The equivalence test {outcome}."));
+    }
+
+    let mut rows = vec![PlotRow::main("The whole group", [ratio])];
+    if let Some(key) = &bench.experiment.matched {
+        for value in bench.items().iter().filter_map(|item| item.label(key)).collect::<BTreeSet<_>>() {
+            let part = Sample::between(bench, bench.contrast(), |item| {
+                bench.items()[item].label(key).as_ref() == Some(&value)
+            });
+            let works = [0, 1].map(|side| part.design.balance(side).works);
+            let label = format!("in {} ({} and {} works)", Contrast::naming(key, &value), works[0], works[1]);
+            rows.push(PlotRow::new(&label, [part.gap(&tallies, Scale::Ratio)]));
+        }
+    }
+    for (index, id) in bench.experiment.experts().iter().enumerate() {
+        let alone = bench.plain().iter().map(|own| {
+            own.words().map(|token| Tally { total: own.fired[index][token].into(), tokens: 1.0 }).sum()
+        });
+        rows.push(PlotRow::new(&id.to_string(), [sample.gap(&Vec::from_iter(alone), Scale::Ratio)]));
+    }
+    let caption =
+        "On word tokens, with 95% intervals. Equivalence needs the whole interval inside the shaded band.";
+    draft.plot(
+        "equivalence",
+        "The equivalence test",
+        caption,
+        Plot::forest("Part", &measure, Unit::Ratio, rows).shading(threshold),
+    );
+    draft.plot_works(sample, &tallies, Plot::forest("", "The group's firing rate", Unit::Rate, []));
+    draft.count(sample, "The group, on words", &tallies);
+}
