@@ -8,6 +8,9 @@ use crate::sample::{Reading, Sample, merged};
 pub const LANES: usize = 32;
 pub type Lanes<T> = [T; LANES];
 
+/// For each stratum and side, the variance that Poisson counts at a rate of 1 add to the difference.
+pub type CountingNoise = Vec<[f32; 2]>;
+
 /// What all outcomes share.
 pub struct Layout<'a> {
     /// Of both sides, sorted by work, stratum and side.
@@ -61,12 +64,11 @@ impl<'a> Layout<'a> {
         Self { readings: merged(sides), cells }
     }
 
-    /// For each stratum, the variance that Poisson counts at a rate of 1 add to the difference.
-    pub fn counting_noise(&self, labels: &[u8]) -> Vec<f32> {
-        let mut noise = vec![0.0; self.cells.len()];
+    pub fn counting_noise(&self, labels: &[u8]) -> CountingNoise {
+        let mut noise = vec![[0.0; 2]; self.cells.len()];
         for (reading, &side) in self.readings.iter().zip(labels) {
-            let stratum = reading.share.stratum;
-            noise[stratum] += self.cells[stratum][usize::from(side)].weight.powi(2) / reading.tokens as f32;
+            let (stratum, side) = (reading.share.stratum, usize::from(side));
+            noise[stratum][side] += self.cells[stratum][side].weight.powi(2) / reading.tokens as f32;
         }
         noise
     }
@@ -98,22 +100,28 @@ impl<'a> Batch<'a> {
 
     /// The variance is that of an estimate, but at least the counting noise. Without that floor, rare
     /// outcomes whose few counts happen to agree would set the maximum.
-    pub fn studentise(&mut self, labels: &[u8], counting_noise: &[f32]) -> Studentised {
+    ///
+    /// A side with few tokens that is low by chance also varies less than it would at the other side's
+    /// rate. That hidden part of its counting noise is added back.
+    pub fn studentise(&mut self, labels: &[u8], counting_noise: &CountingNoise) -> Studentised {
         let Layout { readings, cells } = self.layout;
         self.cell_means.fill([[0.0; LANES]; 2]);
         for ((reading, rates), &side) in readings.iter().zip(&self.rates).zip(labels) {
             add_scaled(&mut self.cell_means[reading.share.stratum][usize::from(side)], rates, 1.0);
         }
-        let (mut difference, mut floor) = ([0.0; LANES], [0.0; LANES]);
+        let [mut difference, mut floor, mut hidden] = [[0.0; LANES]; 3];
         for (stratum, sums) in self.cell_means.iter_mut().enumerate() {
             for (sums, cell) in sums.iter_mut().zip(cells[stratum]) {
                 add_scaled(&mut difference, sums, cell.weight);
                 sums.iter_mut().for_each(|sum| *sum *= cell.share);
             }
-            add_scaled(&mut floor, &self.pooled[stratum], counting_noise[stratum]);
+            let [first, second] = counting_noise[stratum];
+            add_scaled(&mut floor, &self.pooled[stratum], first + second);
+            add_scaled(&mut hidden, &sums[0], second - first);
+            add_scaled(&mut hidden, &sums[1], first - second);
         }
 
-        let (mut variance, mut pull) = ([0.0; LANES], [0.0; LANES]);
+        let (mut variance, mut pull) = (hidden.map(|hidden| hidden.max(0.0)), [0.0; LANES]);
         for (index, (reading, rates)) in readings.iter().zip(&self.rates).enumerate() {
             let (stratum, side) = (reading.share.stratum, usize::from(labels[index]));
             let (means, factor) = (&self.cell_means[stratum][side], cells[stratum][side].pull);

@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 use routescope_shared::verdict::{Direction, Estimate};
 
-use crate::rates::{Batch, LANES, Lanes, Layout};
+use crate::rates::{Batch, CountingNoise, LANES, Lanes, Layout};
 use crate::relabel::{Labels, exchangeable, relabellings};
 use crate::sample::{Reading, Sample};
 use crate::{Design, Tally, draws_for, finite, is_error_rate, student};
@@ -61,7 +61,7 @@ impl Design {
         let affordable = (EFFORT / layout.readings.len()).min(PERMUTATIONS);
         let most = if is_testable { draws_for(alpha, affordable) } else { 1 };
         let relabelled = relabellings(&layout.readings, most, self.seed);
-        let noise: Vec<Vec<f32>> =
+        let noise: Vec<CountingNoise> =
             relabelled.labels.iter().map(|labels| layout.counting_noise(labels)).collect();
 
         let permute_batch = |first: usize| {
@@ -105,7 +105,7 @@ fn permute(
     mut batch: Batch,
     lanes: usize,
     labels: &[Labels],
-    noise: &[Vec<f32>],
+    noise: &[CountingNoise],
 ) -> (Vec<Observed>, Extremes) {
     let truth = batch.studentise(&labels[0], &noise[0]);
     let observed = |lane: usize| Observed {
@@ -114,7 +114,7 @@ fn permute(
         error: truth.error[lane].into(),
     };
     let observed = (0..lanes).map(observed).collect();
-    let extremes = |(labels, noise): (&Labels, &Vec<f32>)| {
+    let extremes = |(labels, noise): (&Labels, &CountingNoise)| {
         let t = batch.studentise(labels, noise).t;
         t[..lanes].iter().fold([f32::MIN; 2], |[up, down], &t| [up.max(t), down.max(-t)])
     };

@@ -72,14 +72,16 @@ fn a_planted_outcome_is_supported_and_all_limits_hold_together() {
     }
 }
 
-/// A side with far fewer tokens has noisier rates, so the sides are not quite exchangeable.
+/// Such a side has noisier and more skewed rates, so the sides are not exchangeable even without an effect.
 #[test]
-fn a_side_with_few_tokens_is_found_lower_somewhat_too_often() {
-    let shape = Shape { measured: [0.95, 0.05], ..SHAPES[5] };
-    let measured =
-        rates("scan, no effect, paired 10, 95% v 5% of tokens", ["either", "above"], 2000, |seed| {
+fn a_side_with_few_tokens_is_not_found_lower_too_often() {
+    for few in [0.05, 0.01] {
+        let shape = Shape { measured: [1.0 - few, few], ..SHAPES[5] };
+        let name = format!("scan, no effect, paired 10, side 1 has {few} of the tokens");
+        let measured = rates(&name, ["either", "above"], TRIALS, |seed| {
             [Direction::Either, Direction::Above]
                 .map(|way| scan(shape, seed, SPREAD, 1.0, way).iter().any(is_found))
         });
-    assert!(measured.iter().all(|&rate| rate < 0.12), "{measured:?}");
+        assert!(measured.iter().all(|&rate| rate < at_most(ALPHA, TRIALS)), "{measured:?}");
+    }
 }
