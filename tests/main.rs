@@ -7,6 +7,7 @@ mod browser;
 mod capture;
 mod corpus;
 mod errors;
+mod experiments;
 mod groups;
 mod hub;
 mod import;

@@ -5,7 +5,8 @@ use routescope_shared::api::Action;
 use routescope_shared::job::{JobState, Task};
 use std::collections::BTreeSet;
 
-const CORPORA: [&str; 3] = ["starter-discovery", "starter-confirmation", "starter-parallel"];
+const CORPORA: [&str; 4] =
+    ["starter-discovery", "starter-confirmation", "starter-parallel", "starter-topics"];
 
 /// The values that one label takes in a stored corpus.
 fn values_of(lab: &TempLab, corpus: &str, label: &str) -> BTreeSet<String> {
@@ -22,15 +23,16 @@ fn the_first_serve_captures_both_sets_and_computes_two_groups_from_the_discovery
     for corpus in &overview.corpora {
         assert_eq!((corpus.captured, corpus.rejected), (corpus.passages, 0));
         let sources = values_of(&lab, &corpus.name, "source");
-        assert_eq!(Vec::from_iter(sources), ["King James Version", "model-written"]);
+        assert!(sources.contains("model-written"));
+        assert!(sources.iter().all(|own| ["King James Version", "model-written"].contains(&own.as_str())));
     }
 
-    let [discovery, confirmation, _] = CORPORA.map(|corpus| values_of(&lab, corpus, "work"));
+    let [discovery, confirmation, ..] = CORPORA.map(|corpus| values_of(&lab, corpus, "work"));
     assert!(discovery.is_disjoint(&confirmation));
     let [prose, digits] = &overview.groups[..] else { panic!("{:?}", overview.groups) };
     assert_eq!([&prose.name, &digits.name], ["prose-selective", "digit-experts"]);
     assert_eq!(BTreeSet::from_iter(&prose.experts).len(), 6);
-    assert_contains(&prose.description, "counterpart of");
+    assert_contains(&prose.description, "most prefer prose to verse");
     assert_ne!(prose.experts, digits.experts);
     for group in [prose, digits] {
         assert_contains(&group.description, CORPORA[0]);

@@ -12,12 +12,15 @@ use routescope_shared::corpus::CorpusSummary;
 use routescope_shared::format::{counted, grouped};
 use std::sync::Arc;
 
-const VIEWS: [(Page, Icon, &str); 6] = [
+const VIEWS: [(Page, Icon, &str); 9] = [
     (Page::Explorer, Icon::Text, "Where a group of experts fires in a passage, word by word."),
     (Page::Animation, Icon::Logo, "A token on its way through the layers, and where two kinds of text part."),
     (Page::Compare, Icon::Columns, "Two versions of one passage. Is it the wording or the layout?"),
     (Page::Atlas, Icon::Grid, "Every expert at once, on one set of passages or as a contrast."),
     (Page::Lens, Icon::Search, "What the model would predict if it stopped at each layer."),
+    (Page::Experiments, Icon::Flask, "Controlled experiments, each with a plain verdict and a report."),
+    (Page::Claims, Icon::Seal, "What the lab asserts, on which evidence, and who has reviewed it."),
+    (Page::Corpora, Icon::Leaf, "Every passage and its labels."),
     (Page::Lesson, Icon::Sliders, "A toy router to play with, and a real token explained."),
 ];
 

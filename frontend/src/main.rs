@@ -3,8 +3,10 @@
 mod animation;
 mod api;
 mod atlas;
+mod claims;
 mod compare;
 mod corpora;
+mod experiments;
 mod expert;
 mod explorer;
 mod figure;

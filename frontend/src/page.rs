@@ -17,13 +17,15 @@ pub enum Page {
     Atlas,
     Expert,
     Lens,
+    Experiments,
+    Claims,
     Lesson,
     Corpora,
 }
 
 impl Page {
     /// In the order of the menu, each with its name in the address and its title.
-    pub const ALL: [(Self, &str, &str); 9] = [
+    pub const ALL: [(Self, &str, &str); 11] = [
         (Self::Home, "", "Home"),
         (Self::Explorer, "explorer", "Explorer"),
         (Self::Animation, "animation", "Animation"),
@@ -31,6 +33,8 @@ impl Page {
         (Self::Atlas, "atlas", "Atlas"),
         (Self::Expert, "expert", "Expert"),
         (Self::Lens, "lens", "Lens"),
+        (Self::Experiments, "experiments", "Experiments"),
+        (Self::Claims, "claims", "Claims"),
         (Self::Lesson, "lesson", "How routing works"),
         (Self::Corpora, "corpora", "Corpora"),
     ];

@@ -72,10 +72,9 @@ impl Url {
     /// Goes to an address as a link would.
     pub fn follow(self, address: &str) {
         let parameters = parse(address);
-        if self
-            .state
-            .with_untracked(|now| ["page", "expert"].iter().any(|&key| now.get(key) != parameters.get(key)))
-        {
+        if self.state.with_untracked(|now| {
+            ["page", "expert", "kind", "report"].iter().any(|&key| now.get(key) != parameters.get(key))
+        }) {
             window().scroll_to_with_x_and_y(0.0, 0.0);
         }
         self.visit(parameters);

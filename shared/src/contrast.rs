@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use std::{fmt, str::FromStr};
 
 /// The key of a contrast between classes of token, in place of a label's.
-const TOKENS_KEY: &str = "tokens";
+pub const TOKENS_KEY: &str = "tokens";
 
 /// `layout=prose:verse`, or `tokens=digit:word`. A `*` first stands for each value in turn, and second
 /// for all the others; `tradition` alone is `tradition=*:*`. All parts are folded.

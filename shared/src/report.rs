@@ -242,22 +242,17 @@ impl Finding {
         Self { verdict, remarks: [obstacles, self.remarks].concat(), ..self }
     }
 
-    /// The effects that would not matter, in words.
-    pub fn negligible(&self) -> String {
+    pub fn threshold_sentence(&self) -> String {
         let Threshold { scale, direction, smallest } = self.threshold;
         let [low, high] = [scale.mirrored(smallest), smallest].map(|effect| self.unit.number(effect));
-        match direction {
-            Direction::Above => format!("under {high}{}", self.unit.suffix()),
-            Direction::Either => format!("{low} to {high}{}", self.unit.suffix()),
-        }
+        let from = if direction == Direction::Above { "under".into() } else { format!("{low} to") };
+        format!("Fixed beforehand as too small to matter: {from} {high}{}.", self.unit.suffix())
     }
 
     /// The numbers behind the verdict, and the remarks.
     pub fn explanation(&self) -> String {
-        let numbers = format!("{}: {}", self.measure, self.unit.estimate(self.estimate));
-        let sentences =
-            [sentence(&numbers), format!("Fixed beforehand as too small to matter: {}.", self.negligible())];
-        sentences.iter().chain(&self.remarks).cloned().collect::<Vec<_>>().join(" ")
+        let numbers = sentence(&format!("{}: {}", self.measure, self.unit.estimate(self.estimate)));
+        [&[numbers, self.threshold_sentence()], &self.remarks[..]].concat().join(" ")
     }
 }
 

@@ -47,11 +47,8 @@ pub struct Threshold {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Verdict {
-    /// The interval excludes no effect, and the estimate reaches the smallest meaningful one.
     Supported,
-    /// The interval excludes both no effect and the smallest meaningful one.
     Negligible,
-    /// The interval excludes the smallest meaningful effect, and shows no smaller one.
     Refuted,
     Inconclusive,
 }
@@ -95,6 +92,22 @@ impl Threshold {
 }
 
 impl Verdict {
+    /// In the order in which they prevail when any of several effects would do.
+    pub const ALL: [Self; 4] = [Self::Supported, Self::Inconclusive, Self::Negligible, Self::Refuted];
+
+    pub fn meaning(self) -> &'static str {
+        match self {
+            Self::Supported => {
+                "The interval lies clear of zero effect, and the estimate is large enough to matter."
+            }
+            Self::Negligible => {
+                "The interval lies clear of zero effect, and all of it is too small to matter."
+            }
+            Self::Refuted => "The interval excludes every effect large enough to matter.",
+            Self::Inconclusive => "The data cannot decide, or a control or a rule stands in the way.",
+        }
+    }
+
     pub fn label(self) -> &'static str {
         match self {
             Self::Supported => "Supported",
@@ -106,8 +119,7 @@ impl Verdict {
 
     /// On the statement that at least one of some effects is there, given simultaneous intervals.
     pub fn of_any(verdicts: &[Self]) -> Self {
-        let order = [Self::Supported, Self::Inconclusive, Self::Negligible, Self::Refuted];
-        order.into_iter().find(|verdict| verdicts.contains(verdict)).unwrap_or(Self::Inconclusive)
+        Self::ALL.into_iter().find(|verdict| verdicts.contains(verdict)).unwrap_or(Self::Inconclusive)
     }
 }
 

@@ -4,6 +4,7 @@ mod animation;
 mod atlas;
 mod compare;
 mod corpora;
+mod experiments;
 mod explorer;
 mod lens;
 mod lesson;

@@ -7,6 +7,7 @@ mod lab;
 mod mirror;
 mod page;
 mod server;
+mod works;
 
 pub use captures::Captures;
 pub use hub::{MockHub, Storage};
@@ -14,6 +15,7 @@ pub use lab::TempLab;
 pub use mirror::MockMirror;
 pub use page::Page;
 pub use server::{Reply, Server};
+pub use works::{laid_out, passages};
 
 use serde::de::DeserializeOwned;
 use serde_json::Value;

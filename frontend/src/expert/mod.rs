@@ -2,6 +2,8 @@
 
 mod contexts;
 
+pub use contexts::contexts;
+
 use crate::api::{remote, when_ready};
 use crate::figure::{RowChart, Rows};
 use crate::lab::Lab;
@@ -9,7 +11,6 @@ use crate::page::{Page, opens_expert};
 use crate::scope::{CorpusPicker, NothingCaptured, Scope};
 use crate::ui::{Notice, Select, stat};
 use crate::url::Url;
-use contexts::contexts;
 use leptos::prelude::*;
 use routescope_shared::format::{counted, grouped, percent, significant};
 use routescope_shared::ids::ExpertId;
@@ -134,7 +135,7 @@ fn described(profile: &Profile, seed: Memo<Option<u64>>) -> impl IntoView + use<
             {stats} <div class="stack">
                 <section class="card" id="strongest">
                     <h2>"Strongest contexts"</h2>
-                    {contexts(&profile.strongest, profile.expert, top)}
+                    {contexts(&profile.strongest, &profile.expert.to_string(), top)}
                     <p class="caption">
                         "The number and the tint are its REAP. One firing from a passage at most; click a line to open it."
                     </p>
@@ -146,7 +147,7 @@ fn described(profile: &Profile, seed: Memo<Option<u64>>) -> impl IntoView + use<
                             "Draw again"
                         </button>
                     </header>
-                    {contexts(&profile.sampled, profile.expert, top)}
+                    {contexts(&profile.sampled, &profile.expert.to_string(), top)}
                     <p class="caption">
                         "Drawn evenly from all its firings, on the same scale. These are what it usually does."
                     </p>

@@ -18,6 +18,9 @@ pub enum Icon {
     Columns,
     Grid,
     Sliders,
+    Flask,
+    Seal,
+    Leaf,
 }
 
 impl Icon {
@@ -37,6 +40,9 @@ impl Icon {
             Self::Columns => "M3 5h5M3 10h5M3 15h3M12 5h5M12 10h5M12 15h5",
             Self::Grid => "M3 3h14v14H3zM3 7.7h14M3 12.3h14M7.7 3v14M12.3 3v14",
             Self::Sliders => "M3 6h14M3 14h14M7 3.5v5M13 11.5v5",
+            Self::Flask => "M7.5 3h5M8.5 3v5L4 15.5a1 1 0 0 0 1 1.5h10a1 1 0 0 0 1-1.5L11.5 8V3M6 12.5h8",
+            Self::Seal => "M10 3a7 7 0 1 0 0 14 7 7 0 0 0 0-14M7 10.2l2.2 2.2L13 8",
+            Self::Leaf => "M4 16C3 8 8 4 16.5 3.5 17 11 13 16.5 6.5 14.5M4 16l7-7",
         };
         view! {
             <svg class="icon" viewBox="0 0 20 20" aria-hidden="true">

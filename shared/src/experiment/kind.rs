@@ -122,6 +122,11 @@ impl Kind {
             .collect()
     }
 
+    /// Whether its contrast may have `*` as the first side.
+    pub fn takes_each_value(self) -> bool {
+        matches!(self, Self::Contexts | Self::Topics)
+    }
+
     pub fn needs_group(self) -> bool {
         self.settings().iter().any(|own| own.0 == Setting::Group)
             && !matches!(self, Self::Null | Self::Topics)

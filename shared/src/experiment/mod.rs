@@ -132,7 +132,6 @@ impl Experiment {
         within(Setting::SmallestRatio, self.smallest_ratio, 1.001..=1000.0)?;
         within(Setting::SmallestLoss, self.smallest_loss, 0.000_001..=100.0)?;
         within(Setting::PerWork, Some(self.per_work.unwrap_or(1) as f64), 1.0..=1e6)?;
-        let takes_each = matches!(self.kind, Kind::Contexts | Kind::Topics);
         let fault = match (&self.contrast, &self.group) {
             (_, None) if self.kind.needs_group() => "this experiment needs a group of experts",
             (_, Some(group)) if group.experts.is_empty() => "a group needs an expert",
@@ -142,12 +141,34 @@ impl Experiment {
             (Some(contrast), _) if contrast.classes().is_some() && self.kind != Kind::Discover => {
                 "only discover takes a contrast of tokens; this experiment contrasts a label"
             }
-            (Some(Contrast { first: None, .. }), _) if !takes_each => {
+            (Some(Contrast { first: None, .. }), _) if !self.kind.takes_each_value() => {
                 "this experiment needs the contrast's first side, as in layout=prose:verse"
             }
             _ => return Ok(()),
         };
         Err(fault.into())
+    }
+
+    /// A setting as it could be typed, unless it is empty.
+    pub fn typed(&self, setting: Setting) -> Option<String> {
+        let only = Vec::from_iter(self.only.iter().map(|(key, value)| format!("{key}={value}"))).join(", ");
+        let typed = match setting {
+            Setting::Group => Some(ExpertId::join(self.experts())),
+            Setting::Contrast => self.contrast.as_ref().map(Contrast::to_string),
+            Setting::Matched => self.matched.clone(),
+            Setting::Top => Some(self.top.to_string()),
+            Setting::Save => self.save.clone(),
+            Setting::Controls => Some(self.controls.to_string()),
+            Setting::Names => self.names.clone(),
+            Setting::SmallestRatio => self.smallest_ratio.map(|own| own.to_string()),
+            Setting::SmallestLoss => self.smallest_loss.map(|own| own.to_string()),
+            Setting::Where => Some(only),
+            Setting::Unit => Some(self.unit.clone()),
+            Setting::PerWork => self.per_work.map(|own| own.to_string()),
+            Setting::Seed => Some(self.seed.to_string()),
+            Setting::IncludeSelectionWorks => self.includes_selection_works.then(|| "true".into()),
+        };
+        typed.filter(|text| !text.is_empty())
     }
 
     /// Empty without a group.

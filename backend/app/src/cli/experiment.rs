@@ -41,9 +41,12 @@ fn with_settings(command: Command, kind: Kind) -> Command {
         let About { name, help, .. } = setting.about();
         let option = Arg::new(name).long(name).help(help).allow_negative_numbers(true);
         match setting {
-            Setting::IncludeSelectionWorks => {
-                Arg::new(name).long(name).help(help).num_args(0).default_missing_value("true")
-            }
+            Setting::IncludeSelectionWorks => Arg::new(name)
+                .long(name)
+                .help(help)
+                .action(ArgAction::Set)
+                .num_args(0)
+                .default_missing_value("true"),
             Setting::Group => option.required(kind.needs_group()),
             Setting::Where if default.is_empty() => option.action(ArgAction::Append),
             Setting::Where => option.action(ArgAction::Append).default_value(default),

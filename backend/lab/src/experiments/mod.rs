@@ -31,6 +31,7 @@ use anyhow::{Result, ensure};
 use bench::Bench;
 use draft::Draft;
 use routescope_engine::{Model, Report};
+use routescope_shared::edits::Edits;
 use routescope_shared::experiment::{Experiment, Kind};
 use routescope_shared::geometry::Geometry;
 use routescope_shared::report::ReportId;
@@ -70,6 +71,9 @@ fn prepare(lab: &Lab, geometry: &Geometry, experiment: &Experiment) -> Result<Se
     for (index, &id) in experiment.experts().iter().enumerate() {
         geometry.row_of(id)?;
         ensure!(!experiment.experts()[..index].contains(&id), "{id} is in the group twice");
+    }
+    if matches!(experiment.kind, Kind::Ablation | Kind::Follows) {
+        Edits { mask: experiment.experts().iter().copied().collect(), ..Edits::default() }.check(geometry)?;
     }
     Selection::new(lab, experiment)
 }

@@ -2,6 +2,7 @@
 
 use super::bench::Bench;
 use routescope_shared::contrast::Contrast;
+use routescope_shared::filter::folded;
 use routescope_shared::format::counted;
 use routescope_shared::verdict::{ALPHA, Estimate, LEAST_WORKS, Scale};
 use routescope_stats::{Design, Obstacle, Tally, Term, Unit};
@@ -26,7 +27,14 @@ impl Sample {
             Some((item, usize::from(Some(&value) != contrast.first.as_ref())))
         };
         let units = (0..bench.items().len()).filter(|&item| takes(item)).filter_map(side_of).collect();
-        Self::new(bench, contrast.names().into(), units, |item| bench.plain()[item].digit_density())
+        // A name such as Saturn is shown as its passages spell it.
+        let spelled = |name: String| {
+            let mut values = bench.items().iter().filter_map(|item| item.passage.label(&contrast.key));
+            values.find(|value| folded(value) == name).map_or(name, |value| value.trim().into())
+        };
+        Self::new(bench, contrast.names().map(spelled).into(), units, |item| {
+            bench.plain()[item].digit_density()
+        })
     }
 
     /// Each item is on both sides, which are two parts or two versions of it. Pairing is what holds

@@ -5,7 +5,7 @@ use anyhow::{Context, Result, bail, ensure};
 use routescope_corpus::{Passage, labels_as_text};
 use routescope_shared::api::{Labels, PassageId};
 use routescope_shared::contrast::Contrast;
-use routescope_shared::experiment::Experiment;
+use routescope_shared::experiment::{Experiment, Setting};
 use routescope_shared::filter::{Filter, folded, label_in};
 use routescope_shared::format::shortened;
 use std::collections::{BTreeMap, BTreeSet};
@@ -61,8 +61,11 @@ impl Selection {
         let mut items: Vec<Item> = lab.passages_with_ids(id)?.into_iter().map(item).collect();
         let filter = Filter { labels: experiment.only.clone(), ..Filter::default() };
         items.retain(|item| filter.keeps("", &item.labels, ""));
-        let wanted: Vec<_> = experiment.only.iter().map(|(key, value)| format!("{key}={value}")).collect();
-        ensure!(!items.is_empty(), "no passage of {corpus} has {}", wanted.join(" and "));
+        ensure!(
+            !items.is_empty(),
+            "no passage of {corpus} has {}",
+            experiment.typed(Setting::Where).unwrap_or_default()
+        );
 
         let contrast = experiment.contrast.as_ref().filter(|contrast| contrast.classes().is_none());
         if let Some(contrast) = contrast {

@@ -103,8 +103,6 @@ fn predicts_word(observed: &Observed, at: usize) -> bool {
 
 impl Ablation {
     fn run(bench: &Bench, model: &Model, report: Report) -> Result<Self> {
-        Edits { mask: bench.experiment.experts().iter().copied().collect(), ..Edits::default() }
-            .check(bench.geometry())?;
         let copies: Vec<_> = positive::copies(bench).into_iter().map(|(_, copy)| copy).collect();
         capture(bench.lab, model, &copies, &Edits::default(), Mode::Resume, report)?;
         let (setup, observed) = (Setup::new(bench)?, bench.plain());

@@ -1,0 +1,60 @@
+#!/usr/bin/env python3
+"""Time `routescope experiment ablation` beside bf16 transformers running each arm by itself.
+
+The passages need `layout` and `work` labels. Those with digits are left out, since balancing would
+spare Routescope some of them. Its time has all of the experiment: the baseline, the positive control,
+the statistics and the report. The peer's has only the arms on the corpus. Loading is left out of both.
+The last line printed is JSON.
+"""
+
+import json
+import tempfile
+from pathlib import Path
+from statistics import mean
+
+from programs import BINARY, Report, Workload, model_folder, run, workload_parser
+
+GROUP = "L12e16,L13e6,L14e21,L17e3,L19e8,L23e11"
+
+
+def main() -> None:
+    parser = workload_parser(__doc__)
+    parser.add_argument("--group", default=GROUP, help="default: %(default)s")
+    parser.add_argument("--controls", type=int, default=20, help="default: %(default)s")
+    parser.add_argument("--batch", type=int, default=2, help="of transformers (default: %(default)s)")
+    parser.add_argument("--every", type=int, default=1, help="time the peer on every Nth arm, and scale up")
+    args = parser.parse_args()
+    lines = [line for line in args.passages.read_text(encoding="utf-8").splitlines() if line.strip()]
+    lines = [line for line in lines if not any(map(str.isnumeric, json.loads(line)["text"]))][: args.limit]
+    workload = Workload(model_folder(args.model), [json.loads(line)["text"] for line in lines], args.device)
+
+    ours = ablate(workload, lines, ["--group", args.group, "--controls", str(args.controls)])
+    arms = ours["arms"]
+    print(f"routescope: {len(arms)} arms on {ours['tokens']:,} tokens in {ours['seconds']:.1f} s", flush=True)
+    times = []
+    for arm in arms[:: args.every]:
+        times.append(workload.oracle("--dtype=bfloat16", f"--batch={args.batch}", *edit(arm))["seconds"])
+        print(f"transformers: {arm['arm']} in {times[-1]:.1f} s", flush=True)
+    theirs = mean(times) * len(arms)
+    summary = {"arms": len(arms), "peer_arms_timed": len(times), "tokens": ours["tokens"]}
+    seconds = {"seconds": ours["seconds"], "peer_seconds": theirs, "speedup": theirs / ours["seconds"]}
+    print(json.dumps(summary | seconds | {"peak_bytes": ours["peak_bytes"]}))
+
+
+def ablate(workload: Workload, lines: list[str], options: list[str]) -> Report:
+    """In a new lab, where nothing is stored already."""
+    with tempfile.TemporaryDirectory() as scratch:
+        corpus = Path(scratch, "passages.jsonl")
+        corpus.write_text("\n".join(lines), encoding="utf-8")
+        common = ["--model", str(workload.model), "--device", workload.device, "--lab", f"{scratch}/lab"]
+        return run([str(BINARY), "experiment", "ablation", str(corpus), "--json", *common, *options], {})
+
+
+def edit(arm: Report) -> list[str]:
+    if arm["arm"] in ("Baseline", "Sham"):
+        return []
+    return ["--mask" if arm["arm"] == "Mask" else "--ablate", arm["experts"].replace(" ", ",")]
+
+
+if __name__ == "__main__":
+    main()
