@@ -89,7 +89,7 @@ pub fn occurrences(text: &str, phrase: &str) -> Vec<Span> {
 const APOSTROPHES: [char; 2] = ['\'', '’'];
 
 /// Runs of letters or of digits. In a script without spaces, each character is a word.
-fn words(text: &str) -> Vec<Span> {
+pub(crate) fn words(text: &str) -> Vec<Span> {
     let mut words: Vec<Span> = Vec::new();
     let mut previous = ' ';
     for (start, letter) in text.char_indices().filter(|(_, letter)| letter.is_alphanumeric()) {

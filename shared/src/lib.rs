@@ -23,6 +23,7 @@ pub mod relay;
 pub mod report;
 pub mod rewrite;
 pub mod routing;
+pub mod specimens;
 pub mod sums;
 pub mod table;
 pub mod text;

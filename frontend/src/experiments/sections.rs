@@ -14,7 +14,7 @@ pub fn section(id: ReportId, Section { name, title, caption, body }: &Section) -
         Body::Contexts(groups) => (None, excerpts(groups).into_any()),
     };
     view! {
-        <section class="card part" id=name>
+        <section class="card report-part" id=name>
             <header><h2>{title}</h2>{exports}</header>
             {content}
             <p class="caption">{caption}</p>

@@ -68,8 +68,12 @@ impl Plot {
         let widest = |texts: &[String]| texts.iter().map(|text| text_width(text)).fold(0.0, f64::max);
         let left = if is_narrow { 12.0 } else { widest(&labels) + 16.0 };
         let (top, lead) = (if series > 1.0 { 28.0 } else { 6.0 }, if is_narrow { 15.0 } else { 0.0 });
-        let height = lead + if self.rows.len() > 16 { 9.0 } else { 17.0 } + 9.0 * series;
-        let plot_width = width - left - 0.92 * widest(&numbers) - 16.0;
+        // Dots without intervals share a line.
+        let has_intervals =
+            self.rows.iter().flat_map(|row| &row.estimates).any(|own| own.low.or(own.high).is_some());
+        let spacing = if has_intervals { 9.0 } else { 0.0 };
+        let height = lead + if self.rows.len() > 16 { 18.0 } else { 26.0 } + spacing * (series - 1.0);
+        let plot_width = width - left - 0.86 * widest(&numbers) - 16.0;
         let plot = Area::new(left, top, plot_width, height * self.rows.len() as f64);
         let (mut figure, axis) = (Figure::new(width, plot.bottom() + 42.0, plot), self.axis());
         let x_of = |value: f64| plot.x + axis.share(value).clamp(0.0, 1.0) * plot.width;
@@ -94,10 +98,14 @@ impl Plot {
                 let colour = if *is_main { palette.ink } else { palette.muted };
                 figure.write(colour, Label::new([width, middle], Anchor::End, text).sized(11.5));
             }
+            if !has_intervals {
+                let dots = estimates.iter().filter_map(|own| Some([x_of(own.value?), middle]));
+                figure.stroke(palette.line, 2.0, dots);
+            }
             for (hue, estimate) in estimates.iter().enumerate() {
                 let is_faint = has_main && !is_main && series == 1.0;
                 let colour = if is_faint { palette.muted } else { palette.hue(hue) };
-                let y = middle + 9.0 * (hue as f64 - (series - 1.0) / 2.0);
+                let y = middle + spacing * (hue as f64 - (series - 1.0) / 2.0);
                 whisker(&mut figure, axis, *estimate, y, colour, if *is_main { 5.0 } else { 3.8 });
             }
         }

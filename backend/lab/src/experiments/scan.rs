@@ -38,6 +38,11 @@ impl<'a> Scan<'a> {
         let scanned =
             sample.design.scan(&totals, &tokens, threshold.direction, ALPHA).into_iter().enumerate();
         let mut ranked: Vec<_> = scanned.map(|(cell, own)| (bench.geometry().expert_at(cell), own)).collect();
+        for (_, Scanned { difference, .. }) in &mut ranked {
+            // Two rates differ by 1 at most.
+            (difference.low, difference.high) =
+                (difference.low.map(|own| own.max(-1.0)), difference.high.map(|own| own.min(1.0)));
+        }
         let size = |own: &Scanned| match (threshold.direction, own.means[0] - own.means[1]) {
             (Direction::Above, difference) => difference,
             (Direction::Either, difference) => difference.abs(),

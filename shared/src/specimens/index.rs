@@ -1,0 +1,185 @@
+//! A whole catalog in memory, about 500 bytes a specimen. Every query is one exact pass over it.
+
+use super::profile::Profile;
+use super::trial::Trial;
+use super::{Band, Entry, Funnel, Specimen, Status, Tier};
+use serde::{Deserialize, Serialize};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+/// Kept of each end of the steer lens.
+pub const LENS_TOKENS: usize = 8;
+const NEIGHBOURS: usize = 10;
+
+/// Means over the reference's positions. KL, the change in loss and entropy are in nats.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Measures {
+    pub kl: f32,
+    pub agreement: f32,
+    pub delta_nll: f32,
+    pub entropy: f32,
+}
+
+/// One quick scan.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Row {
+    pub specimen: Specimen,
+    pub measures: Measures,
+    /// The most boosted tokens and the most suppressed, each with its mean change in log-probability.
+    pub lens: [[(u32, f32); LENS_TOKENS]; 2],
+}
+
+/// A specimen's place is its position in `rows`.
+#[derive(Default)]
+pub struct Index {
+    pub band: Band,
+    /// Each token's spelling.
+    pub vocabulary: Vec<String>,
+    pub(super) rows: Vec<Row>,
+    pub(super) profiles: Vec<Profile>,
+    pub(super) statuses: Vec<Status>,
+    pub(super) trials: BTreeMap<usize, Trial>,
+    places: HashMap<Specimen, usize>,
+    picks: BTreeSet<usize>,
+}
+
+impl Index {
+    pub fn add(&mut self, row: Row, profile: Profile) {
+        self.places.insert(row.specimen, self.rows.len());
+        self.rows.push(row);
+        self.profiles.push(profile);
+        self.statuses.push(self.status(self.rows.len() - 1));
+    }
+
+    pub fn set_trial(&mut self, specimen: Specimen, trial: Trial) {
+        if let Some(place) = self.place(specimen) {
+            self.trials.insert(place, trial);
+            self.statuses[place] = self.status(place);
+        }
+    }
+
+    pub fn set_triage(&mut self, band: Band, picks: &[Specimen]) {
+        let picks = picks.iter().filter_map(|&specimen| self.place(specimen)).collect();
+        if (band, &picks) != (self.band, &self.picks) {
+            (self.band, self.picks) = (band, picks);
+            self.statuses = (0..self.rows.len()).map(|place| self.status(place)).collect();
+        }
+    }
+
+    pub fn place(&self, specimen: Specimen) -> Option<usize> {
+        self.places.get(&specimen).copied()
+    }
+
+    pub fn rows(&self) -> &[Row] {
+        &self.rows
+    }
+
+    pub fn profile(&self, place: usize) -> &Profile {
+        &self.profiles[place]
+    }
+
+    pub fn trial(&self, place: usize) -> Option<&Trial> {
+        self.trials.get(&place)
+    }
+
+    pub fn entry(&self, place: usize) -> Entry {
+        let Row { specimen, measures, lens } = self.rows[place];
+        let spelled = |(id, change): (u32, f32)| {
+            (self.vocabulary.get(id as usize).cloned().unwrap_or_default(), change)
+        };
+        let [boosted, suppressed] = lens.map(|end| end.map(spelled).into());
+        let (status, score) = (self.statuses[place], self.trial(place).and_then(Trial::last));
+        Entry { specimen, measures, boosted, suppressed, status, score, is_picked: self.is_picked(place) }
+    }
+
+    pub(super) fn is_picked(&self, place: usize) -> bool {
+        self.picks.contains(&place)
+    }
+
+    /// Best first: by the last test's good replies, and then by the strength of the top quirk.
+    pub fn waiting_for(&self, tier: Tier) -> Vec<Specimen> {
+        let mut places: Vec<usize> =
+            (0..self.rows.len()).filter(|&place| self.statuses[place] == Status::Waiting(tier)).collect();
+        places.sort_by(|&a, &b| {
+            self.picks
+                .contains(&b)
+                .cmp(&self.picks.contains(&a))
+                .then(self.merit(b).total_cmp(&self.merit(a)))
+        });
+        places.into_iter().map(|place| self.rows[place].specimen).collect()
+    }
+
+    /// The nearest to a profile, each with its similarity, leaving out the controls and `apart`.
+    pub fn nearest(&self, profile: &Profile, apart: &[Specimen]) -> Vec<(usize, f32)> {
+        self.best(self.profiles.iter().map(|other| profile.similarity(other)).enumerate(), apart)
+    }
+
+    /// Among the specimens that have finished a test.
+    pub fn nearest_by_replies(&self, place: usize, apart: &[Specimen]) -> Vec<(usize, f32)> {
+        let Some(own) = self.trial(place).filter(|own| own.last().is_some()) else { return Vec::new() };
+        let others = self.trials.iter().filter(|(_, other)| other.last().is_some());
+        self.best(others.map(|(&place, other)| (place, own.similarity(other))), apart)
+    }
+
+    /// The other specimens that share a neuron with this one, but for its shadow.
+    pub fn cousins(&self, specimen: Specimen) -> impl Iterator<Item = usize> {
+        let is_cousin = move |other: Specimen| {
+            other.shares_a_neuron(specimen) && ![specimen, specimen.shadow()].contains(&other)
+        };
+        (0..self.rows.len()).filter(move |&place| is_cousin(self.rows[place].specimen))
+    }
+
+    pub fn funnel(&self) -> Funnel {
+        let mut funnel = Funnel { picks: self.picks.len() as u64, ..Funnel::default() };
+        for (row, &status) in self.rows.iter().zip(&self.statuses) {
+            match status {
+                Status::Control => funnel.controls += 1,
+                _ => {
+                    (funnel.scanned, funnel.in_band) =
+                        (funnel.scanned + 1, funnel.in_band + u64::from(self.band.holds(&row.measures)))
+                }
+            }
+            if let Status::Waiting(tier) = status {
+                funnel.waiting[tier as usize] += 1;
+            }
+        }
+        self.trials.values().for_each(|trial| {
+            funnel.tested.iter_mut().take(trial.scores.len()).for_each(|count| *count += 1)
+        });
+        funnel
+    }
+
+    /// The share of good replies decides, and the top quirk's gain in nats breaks ties.
+    pub(super) fn merit(&self, place: usize) -> f64 {
+        let is_tested = self.statuses[place].progress() > Status::Waiting(Tier::Short).progress();
+        let score = is_tested.then(|| self.trial(place)?.last()).flatten();
+        let share = score.map_or(0.0, |(_, score)| score.good as f64 / score.prompts as f64);
+        share + f64::from(self.rows[place].lens[0][0].1).clamp(-50.0, 50.0) * 1e-6
+    }
+
+    fn status(&self, place: usize) -> Status {
+        let Row { specimen, measures, .. } = &self.rows[place];
+        match specimen.is_control() {
+            true => Status::Control,
+            false => Status::of(self.band.holds(measures), self.trial(place), self.picks.contains(&place)),
+        }
+    }
+
+    fn best(
+        &self,
+        similarities: impl Iterator<Item = (usize, f32)>,
+        apart: &[Specimen],
+    ) -> Vec<(usize, f32)> {
+        let mut best: Vec<(usize, f32)> = Vec::new();
+        for (place, similarity) in similarities {
+            let is_near = best.get(NEIGHBOURS - 1).is_none_or(|last| similarity > last.1);
+            if is_near
+                && self.statuses[place] != Status::Control
+                && !apart.contains(&self.rows[place].specimen)
+            {
+                best.insert(best.partition_point(|own| own.1 >= similarity), (place, similarity));
+                best.truncate(NEIGHBOURS);
+            }
+        }
+        best
+    }
+}

@@ -1,0 +1,292 @@
+//! Searching, filtering and sorting a catalog. The page's address and the API use the same keys.
+
+use super::{Index, Listing, Point, Row, Site, Specimen, Status};
+use std::collections::BTreeMap;
+
+/// Specimens in one page of a listing.
+pub const LISTED: usize = 50;
+/// The plot gets an even sample of about this many of the matches, and of the controls.
+const PLOTTED: [usize; 2] = [3000, 400];
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Query {
+    /// The start of an id, or text in a word quirk or a reply, in any letter case.
+    pub search: String,
+    pub stage: Stage,
+    pub layer: Option<u16>,
+    /// Whether the first dose is positive.
+    pub is_boosted: Option<bool>,
+    pub sort: Sort,
+    pub is_reversed: bool,
+    pub skip: usize,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Stage {
+    #[default]
+    Any,
+    InBand,
+    Tested,
+    Complete,
+    Picked,
+    Controls,
+}
+
+/// The largest comes first, except by id.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Sort {
+    /// The furthest tier, and there the best replies.
+    #[default]
+    Progress,
+    Id,
+    Kl,
+    Agreement,
+    DeltaNll,
+    Entropy,
+    /// The top quirk's gain.
+    Quirk,
+}
+
+impl Stage {
+    /// Each with its name in an address or an option, and its title.
+    pub const ALL: [(Self, &str, &str); 6] = [
+        (Self::Any, "any", "All specimens"),
+        (Self::InBand, "band", "In the band"),
+        (Self::Tested, "tested", "With replies"),
+        (Self::Complete, "full", "Fully tested"),
+        (Self::Picked, "picked", "Picked by hand"),
+        (Self::Controls, "controls", "Random controls"),
+    ];
+}
+
+impl Sort {
+    /// Likewise.
+    pub const ALL: [(Self, &str, &str); 7] = [
+        (Self::Progress, "progress", "Furthest tested"),
+        (Self::Quirk, "quirk", "Strongest quirk"),
+        (Self::Kl, "kl", "KL"),
+        (Self::Agreement, "agreement", "Agreement"),
+        (Self::DeltaNll, "nll", "ΔNLL"),
+        (Self::Entropy, "entropy", "Entropy"),
+        (Self::Id, "id", "Id"),
+    ];
+}
+
+impl Query {
+    pub const KEYS: [&str; 7] = ["q", "stage", "in", "sign", "sort", "reversed", "skip"];
+
+    /// A value that means nothing is ignored.
+    pub fn from_parameters(parameters: &BTreeMap<String, String>) -> Self {
+        fn named<T: Copy + Default>(all: &[(T, &str, &str)], name: &str) -> T {
+            all.iter().find(|own| own.1 == name).map(|own| own.0).unwrap_or_default()
+        }
+        let [search, stage, layer, sign, sort, reversed, skip] =
+            Self::KEYS.map(|key| parameters.get(key).map_or("", String::as_str));
+        Self {
+            search: search.into(),
+            stage: named(&Stage::ALL, stage),
+            layer: layer.parse().ok(),
+            is_boosted: ["suppressed", "boosted"].iter().position(|own| *own == sign).map(|index| index == 1),
+            sort: named(&Sort::ALL, sort),
+            is_reversed: reversed == "true",
+            skip: skip.parse().unwrap_or(0),
+        }
+    }
+}
+
+/// `L3`, `L3N654`, or those with more of a name. Each number that is given must be whole.
+fn id_matcher(search: &str) -> Option<impl Fn(Specimen) -> bool> {
+    let search = search.replace(['−', '–'], "-");
+    let (start, _) = search.split_once(['+', '-', ',']).unwrap_or((&search, ""));
+    let (layer, neuron) = start.strip_prefix('l')?.split_once('n').unwrap_or((&start[1..], ""));
+    let layer: u16 = layer.parse().ok()?;
+    let site = if neuron.is_empty() { None } else { Some(Site::Neuron(neuron.parse().ok()?)) };
+    let whole = (start.len() < search.len())
+        .then(|| search.parse::<Specimen>().map_or(search.to_uppercase(), String::from));
+    Some(move |specimen: Specimen| {
+        specimen.pushes().any(|push| push.layer == layer && site.is_none_or(|site| site == push.site))
+            && whole.as_ref().is_none_or(|whole| specimen.to_string().contains(whole))
+    })
+}
+
+impl Index {
+    pub fn listing(&self, query: &Query) -> Listing {
+        let (search, matches) = (query.search.trim().to_lowercase(), self.matches(query));
+        let mut keyed: Vec<(f64, usize)> =
+            matches.iter().map(|&place| (self.sort_key(query.sort, place), place)).collect();
+        let order = |a: &(f64, usize), b: &(f64, usize)| {
+            let order =
+                b.0.total_cmp(&a.0).then_with(|| self.rows[a.1].specimen.cmp(&self.rows[b.1].specimen));
+            if query.is_reversed { order.reverse() } else { order }
+        };
+        let mut page = &mut keyed[..];
+        // Only this page is sorted.
+        for (cut, keeps_start) in [(query.skip.saturating_add(LISTED), true), (query.skip, false)] {
+            let cut = cut.min(page.len());
+            if (1..page.len()).contains(&cut) {
+                page.select_nth_unstable_by(cut, order);
+            }
+            page = if keeps_start { &mut page[..cut] } else { &mut page[cut..] };
+        }
+        page.sort_unstable_by(order);
+
+        let is_control =
+            |place: &usize| self.statuses[*place] == Status::Control && query.stage != Stage::Controls;
+        let controls: Vec<usize> = (0..self.rows.len()).filter(is_control).collect();
+        let sample = [&matches, &controls]
+            .into_iter()
+            .zip(PLOTTED)
+            .flat_map(|(places, most)| places.iter().step_by(places.len().div_ceil(most).max(1)));
+        let point = |&place: &usize| {
+            self.point(place, [self.rows[place].measures.kl, self.rows[place].measures.agreement])
+        };
+        Listing {
+            total: matches.len() as u64,
+            entries: page
+                .iter()
+                .map(|&(_, place)| (self.entry(place), self.excerpt(place, &search)))
+                .collect(),
+            points: sample.map(point).collect(),
+        }
+    }
+
+    pub(super) fn point(&self, place: usize, at: [f32; 2]) -> Point {
+        let Row { specimen, lens, .. } = &self.rows[place];
+        let quirks = lens[0][..3].iter().filter_map(|&(id, _)| self.vocabulary.get(id as usize).cloned());
+        Point { specimen: *specimen, at, status: self.statuses[place], quirks: quirks.collect() }
+    }
+
+    fn matches(&self, query: &Query) -> Vec<usize> {
+        let search = query.search.trim().to_lowercase();
+        let by_id = id_matcher(&search);
+        let spelled = self.vocabulary.iter().filter(|_| !search.is_empty() && by_id.is_none());
+        let is_wanted: Vec<bool> =
+            spelled.map(|own| own.to_lowercase().replace('\n', "↵").contains(&search)).collect();
+        let mut in_replies = vec![false; self.rows.len()];
+        for (&place, trial) in self.trials.iter().filter(|_| !is_wanted.is_empty()) {
+            in_replies[place] = trial.text.contains(&search);
+        }
+        let keeps = |&place: &usize| {
+            let (Row { specimen, measures, lens }, status) = (&self.rows[place], self.statuses[place]);
+            let is_in_stage = match query.stage {
+                Stage::Controls => status == Status::Control,
+                _ if status == Status::Control => false,
+                Stage::Any => true,
+                Stage::InBand => self.band.holds(measures),
+                Stage::Tested => self.trial(place).is_some_and(|own| own.last().is_some()),
+                Stage::Complete => status == Status::Complete,
+                Stage::Picked => self.is_picked(place),
+            };
+            is_in_stage
+                && query.layer.is_none_or(|layer| specimen.pushes().any(|push| push.layer == layer))
+                && query.is_boosted.is_none_or(|wanted| wanted == (specimen.first().dose() > 0.0))
+                && match &by_id {
+                    Some(is_it) => is_it(*specimen),
+                    None => {
+                        search.is_empty()
+                            || in_replies[place]
+                            || lens[0].iter().any(|&(id, _)| is_wanted.get(id as usize) == Some(&true))
+                    }
+                }
+        };
+        (0..self.rows.len()).filter(keeps).collect()
+    }
+
+    fn sort_key(&self, sort: Sort, place: usize) -> f64 {
+        let Row { specimen, measures, lens } = &self.rows[place];
+        match (sort, specimen.first().place()) {
+            (Sort::Progress, _) => 2.0 * f64::from(self.statuses[place].progress()) + self.merit(place),
+            (Sort::Id, (layer, Site::Neuron(index) | Site::Random(index))) => {
+                -(f64::from(layer) * 1e10 + f64::from(index))
+            }
+            (Sort::Kl, _) => measures.kl.into(),
+            (Sort::Agreement, _) => measures.agreement.into(),
+            (Sort::DeltaNll, _) => measures.delta_nll.into(),
+            (Sort::Entropy, _) => measures.entropy.into(),
+            (Sort::Quirk, _) => lens[0][0].1.into(),
+        }
+    }
+
+    /// The reply's words around what was searched for.
+    fn excerpt(&self, place: usize, search: &str) -> Option<String> {
+        let text = &self.trial(place).filter(|_| !search.is_empty())?.text;
+        let at = text.find(search)?;
+        let around =
+            text.floor_char_boundary(at.saturating_sub(40))..text.floor_char_boundary(at + search.len() + 60);
+        Some(format!("…{}…", text[around].replace('\n', " ")))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::profile::Profile;
+    use super::super::{Measures, Push};
+    use super::*;
+
+    fn index(rng: &mut fastrand::Rng) -> Index {
+        let mut index = Index::default();
+        index.vocabulary = [" Tea", "teapot", "\n", "x"].map(String::from).into();
+        for number in 0..700 {
+            let site = if number % 10 == 0 { Site::Random(number) } else { Site::Neuron(number / 2) };
+            let push = Push::new((number / 2 % 12) as u16, site, [0.5, -0.5][number as usize % 2]);
+            let measures =
+                Measures { kl: rng.u8(..30) as f32 / 10.0, agreement: rng.f32(), ..Measures::default() };
+            let row = Row { specimen: Specimen::single(push), measures, lens: [[(number % 4, 1.0); 8]; 2] };
+            index.add(row, Profile::new(std::array::from_fn(|_| rng.i8(-9..9))));
+        }
+        index
+    }
+
+    #[test]
+    fn pages_are_those_of_a_full_sort() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        let index = index(&mut rng);
+        for _ in 0..200 {
+            let query = Query {
+                sort: Sort::Kl,
+                is_reversed: rng.bool(),
+                skip: rng.usize(..700),
+                is_boosted: rng.bool().then_some(false),
+                ..Query::default()
+            };
+            let is_kept = |row: &&Row| {
+                !row.specimen.is_control()
+                    && (query.is_boosted.is_none() || row.specimen.first().dose() < 0.0)
+            };
+            let mut all: Vec<&Row> = index.rows.iter().filter(is_kept).collect();
+            all.sort_by(|a, b| b.measures.kl.total_cmp(&a.measures.kl).then(a.specimen.cmp(&b.specimen)));
+            if query.is_reversed {
+                all.reverse();
+            }
+            let Listing { total, entries, .. } = index.listing(&query);
+            assert_eq!(total as usize, all.len());
+            assert!(
+                entries.iter().map(|own| own.0.specimen).eq(all
+                    .iter()
+                    .skip(query.skip)
+                    .take(LISTED)
+                    .map(|row| row.specimen))
+            );
+        }
+    }
+
+    #[test]
+    fn a_search_takes_ids_whole_and_quirks_in_any_case() {
+        let index = index(&mut fastrand::Rng::with_seed(1));
+        let total = |search: &str| index.listing(&Query { search: search.into(), ..Query::default() }).total;
+        let searches = ["l1", "L1N1", "L1N1+", "L1N1−0.50", "L1N2", " TEA", "pot", "↵", "lé", "L"];
+        assert_eq!(searches.map(total), [55, 2, 1, 1, 0, 315, 175, 140, 0, 0]);
+    }
+
+    #[test]
+    fn neighbours_are_the_ten_best_without_controls() {
+        let index = index(&mut fastrand::Rng::with_seed(2));
+        let (own, apart) = (index.profile(3), [index.rows[3].specimen]);
+        let mut all: Vec<_> = (0..700)
+            .filter(|place| place % 10 != 0 && *place != 3)
+            .map(|place| (place, own.similarity(index.profile(place))))
+            .collect();
+        all.sort_by(|a, b| b.1.total_cmp(&a.1));
+        assert_eq!(index.nearest(own, &apart), all[..10]);
+    }
+}
