@@ -52,6 +52,9 @@ pub struct ModelInfo {
     pub geometry: Geometry,
     /// Of the residual stream.
     pub width: usize,
+    /// In each layer's MLP; 0 if any layer is routed.
+    pub neurons: usize,
+    pub vocabulary: usize,
     /// The longest passage that the model takes.
     pub max_tokens: usize,
 }

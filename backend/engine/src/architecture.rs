@@ -24,6 +24,8 @@ pub struct Architecture {
     pub norm_epsilon: f32,
     pub context_tokens: usize,
     pub tied_head: bool,
+    /// Those of the config. Other files may name more.
+    pub stop_tokens: Vec<u32>,
     pub scales: Scales,
     pub feed_forward: FindFeedForward,
 }
@@ -69,6 +71,7 @@ impl Architecture {
             norm_epsilon: config.positive("rms_norm_eps", Some(1e-6))?,
             context_tokens: config.positive("max_position_embeddings", Some(2048))?,
             tied_head: config.optional("tie_word_embeddings")?.unwrap_or(false),
+            stop_tokens: config.token_ids("eos_token_id"),
             scales: Scales {
                 embedding: 1.0,
                 attention: (head_width as f32).sqrt().recip(),

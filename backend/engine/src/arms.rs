@@ -2,9 +2,9 @@
 //! only the tokens that its edits have reached: those routed to an edited expert, and after the next
 //! attention those that follow them in their passage.
 
-use crate::decoder::Positions;
+use crate::decoder::{Positions, rows_of};
 use crate::wave::Trace;
-use crate::{Model, Wave};
+use crate::{Model, Pause, Wave};
 use anyhow::Result;
 use candle_core::Tensor;
 use routescope_kernels::Shift;
@@ -45,12 +45,7 @@ struct Branch<'a> {
 impl Model {
     /// Returns `[arms, passages]`. Every arm's residual is held at once. `pause` hears the share of
     /// the work that is done, between any two layers of any arm.
-    pub fn run_arms(
-        &self,
-        passages: &[&[u32]],
-        arms: &[&Arm],
-        pause: &mut dyn FnMut(f64) -> Result<()>,
-    ) -> Result<Vec<Vec<Reached>>> {
+    pub fn run_arms(&self, passages: &[&[u32]], arms: &[&Arm], pause: Pause) -> Result<Vec<Vec<Reached>>> {
         arms.iter().try_for_each(|arm| arm.edits.check(&self.info.geometry))?;
         let mut trunk = Wave::unedited(self, passages)?;
         let mut branches: Vec<_> =
@@ -160,8 +155,4 @@ impl Branch<'_> {
         }
         Ok(reached)
     }
-}
-
-fn rows_of(tensor: &Tensor, rows: &[usize]) -> Result<Tensor> {
-    Ok(tensor.index_select(&Tensor::from_iter(rows.iter().map(|&row| row as u32), tensor.device())?, 0)?)
 }

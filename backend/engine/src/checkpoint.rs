@@ -82,6 +82,10 @@ impl Stored {
         Self { rows: start..start + rows, ..self.clone() }
     }
 
+    pub fn read_rows(&self, rows: Range<usize>) -> Result<Tensor> {
+        Self::read(&[Self { rows: self.rows.start + rows.start..self.rows.start + rows.end, ..self.clone() }])
+    }
+
     /// Reads the parts, one under another, into a `[rows, columns]` tensor of their stored type.
     pub fn read(parts: &[Self]) -> Result<Tensor> {
         match parts[0].dtype {

@@ -5,6 +5,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 use std::path::Path;
 
+#[derive(Default)]
 pub struct Config {
     file: String,
     values: Map<String, Value>,
@@ -37,6 +38,13 @@ impl Config {
         let value = self.optional(key)?.or(default).with_context(|| format!("{} lacks {key}", self.file))?;
         ensure!(value > T::default(), "{} must give a positive number for {key}", self.file);
         Ok(value)
+    }
+
+    /// One id or a list. Anything else, such as the -1 that some files have for none, is left out.
+    pub fn token_ids(&self, key: &str) -> Vec<u32> {
+        let value = self.values.get(key).unwrap_or(&Value::Null);
+        let values = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
+        values.iter().filter_map(|id| id.as_u64()?.try_into().ok()).collect()
     }
 
     /// The object under `key`.

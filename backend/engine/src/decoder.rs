@@ -1,11 +1,12 @@
 //! The parts of one decoder layer. Activations are `[tokens, width]`, with sequences end to end.
 
+use crate::checkpoint::Stored;
 use crate::model::Model;
 use crate::weights::{FeedForward, Lazy};
 use anyhow::Result;
-use candle_core::Tensor;
+use candle_core::{DType, Tensor};
 use rayon::prelude::*;
-use routescope_kernels::{Assignment, Attention, GatedMlp, Matrix, Shift};
+use routescope_kernels::{Assignment, Attention, GatedMlp, Matrix, Past, Shift, Summary};
 use routescope_shared::capture::Routing;
 use routescope_shared::edits::Edits;
 use routescope_shared::ids::ExpertId;
@@ -22,10 +23,40 @@ pub(crate) struct Positions {
     pub sin: Tensor,
 }
 
+impl Positions {
+    /// Sequences of these lengths, none of them settled.
+    pub fn new(lengths: impl IntoIterator<Item = usize>, (cos, sin): (Tensor, Tensor)) -> Self {
+        let sequences = end_to_end(lengths);
+        Self { settled: vec![0; sequences.len()], sequences, cos, sin }
+    }
+}
+
 /// Ranges of rows that cover a tensor in order, each with its edits.
 type EditedRows<'a> = [(Range<usize>, &'a Edits)];
 
 impl Model {
+    /// The first layer's input.
+    pub(crate) fn embed(&self, tokens: &[u32]) -> Result<Tensor> {
+        let rows: Vec<Stored> =
+            tokens.iter().map(|&id| self.weights.embedding.block(id as usize, 1)).collect();
+        let embedded =
+            Stored::read(&rows)?.to_device(self.settings.backend.device())?.to_dtype(DType::F32)?;
+        Ok((embedded * f64::from(self.architecture.scales.embedding))?)
+    }
+
+    /// An unedited layer's output for tokens that follow their sequences' pasts, and are added to them.
+    pub(crate) fn continue_layer(
+        &self,
+        layer: usize,
+        residual: &Tensor,
+        positions: &Positions,
+        pasts: &mut [&mut Past],
+    ) -> Result<Tensor> {
+        let attended =
+            self.attend_after(layer, residual, &self.project(layer, residual)?, positions, pasts)?;
+        Ok(self.feed_forward(layer, &attended, &[(0..attended.dim(0)?, &Edits::default())])?.0)
+    }
+
     /// The queries, keys and values of a layer's input.
     pub(crate) fn project(&self, layer: usize, residual: &Tensor) -> Result<Tensor> {
         let (backend, layer) = (&self.settings.backend, &self.weights.layers[layer]);
@@ -39,7 +70,19 @@ impl Model {
         layer: usize,
         residual: &Tensor,
         qkv: &Tensor,
+        positions: &Positions,
+    ) -> Result<Tensor> {
+        let mut pasts = vec![Past::default(); positions.sequences.len()];
+        self.attend_after(layer, residual, qkv, positions, &mut Vec::from_iter(&mut pasts))
+    }
+
+    fn attend_after(
+        &self,
+        layer: usize,
+        residual: &Tensor,
+        qkv: &Tensor,
         Positions { sequences, settled, cos, sin }: &Positions,
+        pasts: &mut [&mut Past],
     ) -> Result<Tensor> {
         let (backend, model) = (&self.settings.backend, &self.architecture);
         let attention = Attention {
@@ -52,9 +95,14 @@ impl Model {
             sequences,
             settled,
         };
-        let mixed = backend.attention(qkv, &attention)?;
+        let mixed = backend.attention(qkv, &attention, pasts)?;
         let branch = backend.linear(&mixed, self.weights.layers[layer].attention_output.get()?)?;
         Ok(backend.add_scaled(residual, &branch, model.scales.branch)?)
+    }
+
+    pub(crate) fn feed_forward_input(&self, layer: usize, residual: &Tensor) -> Result<Tensor> {
+        let weight = &self.weights.layers[layer].feed_forward_norm;
+        Ok(self.settings.backend.rms_norm(residual, weight, self.architecture.norm_epsilon)?)
     }
 
     /// The layer's output, and its router's decisions if it has one.
@@ -65,9 +113,9 @@ impl Model {
         edits: &EditedRows,
     ) -> Result<(Tensor, Option<Routing>)> {
         let (backend, weights) = (&self.settings.backend, &self.weights.layers[layer]);
-        let x = backend.rms_norm(residual, &weights.feed_forward_norm, self.architecture.norm_epsilon)?;
+        let x = self.feed_forward_input(layer, residual)?;
         let (branch, decisions) = match &weights.feed_forward {
-            FeedForward::Dense(mlp) => (backend.gated_mlp(&x, mlp.get()?)?, None),
+            FeedForward::Dense(dense) => (backend.gated_mlp(&x, dense.mlp.get()?)?, None),
             FeedForward::Routed { router, experts } => {
                 let mut decisions = self.route(layer as u16, &x, router.get()?, edits)?;
                 let mixed = self.mix_experts(layer as u16, &x, experts, &mut decisions, edits)?;
@@ -87,6 +135,12 @@ impl Model {
     pub(crate) fn losses(&self, residual: &Tensor, targets: &[u32]) -> Result<Vec<f32>> {
         let (x, scale) = (self.final_norm(residual)?, self.architecture.scales.logits);
         Ok(self.settings.backend.nll(&x, self.weights.head.get()?, scale, targets)?)
+    }
+
+    /// Each row's prediction, from the output of the final norm.
+    pub(crate) fn summaries(&self, x: &Tensor, targets: &[u32]) -> Result<Vec<Summary>> {
+        let (head, scale) = (self.weights.head.get()?, self.architecture.scales.logits);
+        Ok(self.settings.backend.summaries(x, head, scale, targets)?)
     }
 
     /// How each row's prediction differs between two of the last layer's outputs.
@@ -145,4 +199,24 @@ impl Model {
         decisions.norms = norms;
         Ok(mixed)
     }
+}
+
+/// The rows of sequences of these lengths.
+pub(crate) fn end_to_end(lengths: impl IntoIterator<Item = usize>) -> Vec<Range<usize>> {
+    let mut end = 0;
+    let rows = |length| {
+        end += length;
+        end - length..end
+    };
+    lengths.into_iter().map(rows).collect()
+}
+
+pub(crate) fn rows_of(tensor: &Tensor, rows: &[usize]) -> Result<Tensor> {
+    Ok(tensor.index_select(&Tensor::from_iter(rows.iter().map(|&row| row as u32), tensor.device())?, 0)?)
+}
+
+/// Runs a series of short operations on one of rayon's threads. From any other, each of them would
+/// have to wake the pool and then wait to be woken.
+pub(crate) fn in_pool<T: Send>(work: impl FnOnce() -> T + Send) -> T {
+    rayon::scope(|_| work())
 }

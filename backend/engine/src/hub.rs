@@ -1,7 +1,7 @@
 //! A model's files from the Hugging Face hub, through its standard cache.
 
 use crate::Report;
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use hf_hub::progress::{DownloadEvent, ProgressEvent, ProgressHandler};
 use hf_hub::{HFClient, HFError, HFRepository, HFResult, RepoTypeModel};
 use routescope_shared::job::{Phase, Progress};
@@ -38,12 +38,9 @@ impl Hub {
     /// The first of these files that the model has. The network is used only if none is cached.
     pub fn first_of(&mut self, files: &[&str], report: Report) -> Result<Option<PathBuf>> {
         for cached in [true, false] {
-            ensure!(
-                cached || !is_offline(),
-                "{} of {} is not cached, and HF_HUB_OFFLINE is set",
-                files[0],
-                self.id
-            );
+            if !cached {
+                self.check_online(files[0])?;
+            }
             for file in files {
                 match self.fetch(file, cached, report)? {
                     Ok(path) => {
@@ -54,11 +51,45 @@ impl Hub {
                         return Ok(Some(path));
                     }
                     Err(HFError::EntryNotFound { .. } | HFError::LocalEntryNotFound { .. }) => {}
-                    Err(error) => bail!("cannot download {file} of {}: {}", self.id, reason(error)),
+                    Err(error) => return Err(self.failure(file, error)),
                 }
             }
         }
         Ok(None)
+    }
+
+    /// Each of these files that the model has. The cache does not always record that one is absent.
+    /// They are fetched in order, so without a network a cached last file vouches for the others.
+    pub fn any_of<const N: usize>(&self, files: [&str; N], report: Report) -> Result<[Option<PathBuf>; N]> {
+        let was_fetched = self.fetch(files[N - 1], true, report)?.is_ok();
+        let mut paths = [const { None }; N];
+        for (file, path) in files.into_iter().zip(&mut paths) {
+            let mut found = self.fetch(file, true, report)?;
+            if matches!(found, Err(HFError::LocalEntryNotFound { .. })) && !(was_fetched && is_offline()) {
+                self.check_online(file)?;
+                found = self.fetch(file, false, report)?;
+            }
+            match found {
+                Ok(found) => *path = Some(found),
+                Err(HFError::EntryNotFound { .. }) => {}
+                Err(HFError::LocalEntryNotFound { .. } | HFError::Request { .. }) if was_fetched => {}
+                Err(error) => return Err(self.failure(file, error)),
+            }
+        }
+        Ok(paths)
+    }
+
+    pub fn pinned_name(&self) -> String {
+        format!("{}@{}", self.id, self.revision)
+    }
+
+    fn check_online(&self, file: &str) -> Result<()> {
+        ensure!(!is_offline(), "{file} of {} is not cached, and HF_HUB_OFFLINE is set", self.id);
+        Ok(())
+    }
+
+    fn failure(&self, file: &str, error: HFError) -> anyhow::Error {
+        anyhow!("cannot download {file} of {}: {}", self.id, reason(error))
     }
 
     /// The outer error is a stall or a stop by `report`; either drops the request.

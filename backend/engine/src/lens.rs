@@ -1,6 +1,6 @@
 //! Readouts between layers: what the model would predict there, and how much a nudge there matters.
 
-use crate::{LensFile, Model, Precision, Report, Wave};
+use crate::{LensFile, Model, Pause, Precision, Report, Wave};
 use anyhow::{Result, ensure};
 use candle_core::Tensor;
 use routescope_shared::job::{Phase, Progress};
@@ -32,11 +32,7 @@ impl Model {
 
     /// For each passage, the logit lens's loss on every token but the first, as `[layers, tokens - 1]`.
     /// `pause` hears the share of the work that is done.
-    pub fn lens_losses(
-        &self,
-        passages: &[&[u32]],
-        pause: &mut dyn FnMut(f64) -> Result<()>,
-    ) -> Result<Vec<Vec<f32>>> {
+    pub fn lens_losses(&self, passages: &[&[u32]], pause: Pause) -> Result<Vec<Vec<f32>>> {
         let wave = Wave::unedited(self, passages)?;
         let (targets, sequences) = (wave.targets(), wave.positions.sequences.clone());
         let layers = self.read_layers(wave, None, |layer, residual| {

@@ -1,21 +1,27 @@
 //! From a checkpoint to an observed, editable forward pass.
 //!
 //! [`Model::open`] reads a checkpoint's config and headers. A [`Wave`] takes many sequences through
-//! the model one layer at a time, and ends in a record for each.
+//! the model one layer at a time, and ends in a record for each. [`Model::scan`] and
+//! [`Model::generate`] run it under a [`Steering`].
 
 mod architecture;
 mod arms;
+mod chat;
 mod checkpoint;
 mod config;
 mod decoder;
 mod device;
 mod families;
+mod generate;
 mod hub;
 mod lens;
 mod lens_file;
 mod model;
+mod reference;
 mod rope;
+mod scan;
 mod source;
+mod steering;
 pub mod tensor_file;
 mod tokenizer;
 mod wave;
@@ -23,10 +29,14 @@ mod weights;
 
 pub use arms::{Arm, Reached};
 pub use device::DeviceChoice;
+pub use generate::{NotFinite, Reply, Request};
 pub use lens_file::LensFile;
 pub use model::{MAX_TOKENS, Model, Settings};
+pub use reference::{MAX_REFERENCE_TOKENS, Reference, ReferenceText};
 pub use routescope_kernels::{Backend, Isa, Precision};
+pub use scan::{LENS_TOKENS, Scanned};
 pub use source::{canonical_name, is_hub_id};
+pub use steering::Steering;
 pub use tokenizer::{BeginningOfText, Tokenized};
 pub use wave::{Sequence, Wave};
 
@@ -37,3 +47,7 @@ pub const ENGINE_VERSION: u32 = 1;
 
 /// Hears the progress of long work, and stops it by returning an error.
 pub type Report<'a> = &'a mut dyn FnMut(Progress) -> anyhow::Result<()>;
+
+/// Hears the share of the work that is done, and stops the work by returning an error. It may use
+/// the model for another job.
+pub type Pause<'a> = &'a mut dyn FnMut(f64) -> anyhow::Result<()>;

@@ -1,6 +1,7 @@
 //! An opened checkpoint, ready to run on one backend.
 
 use crate::architecture::Architecture;
+use crate::chat::{self, Dialogue};
 use crate::checkpoint::Checkpoint;
 use crate::config::Config;
 use crate::source::{Source, canonical_name};
@@ -31,7 +32,10 @@ pub struct Model {
     pub(crate) settings: Settings,
     pub(crate) architecture: Architecture,
     pub(crate) weights: Weights,
-    tokenizer: Tokenizer,
+    pub(crate) tokenizer: Tokenizer,
+    /// Where the files that are read later come from: the folder, or the hub id at its commit.
+    pub(crate) pinned_name: String,
+    pub(crate) dialogue: OnceLock<Dialogue>,
     /// How long [`Self::load`] took.
     loading_time: OnceLock<Duration>,
 }
@@ -51,12 +55,16 @@ impl Model {
         let loader =
             Loader { checkpoint: &checkpoint, backend: &settings.backend, precision: settings.precision };
         let weights = Weights::find(&loader, &architecture)?;
+        source.count_in_revision(&chat::FILES);
+        let is_dense = architecture.geometry.routed_layers.is_empty();
         let info = ModelInfo {
             name: canonical_name(name),
             revision: source.revision()?,
             family,
             geometry: architecture.geometry.clone(),
             width: architecture.width,
+            neurons: if is_dense { architecture.mlp_width } else { 0 },
+            vocabulary: architecture.vocabulary,
             max_tokens: architecture.context_tokens.min(MAX_TOKENS),
         };
         Ok(Self {
@@ -65,6 +73,8 @@ impl Model {
             architecture,
             weights,
             tokenizer,
+            pinned_name: source.pinned_name(),
+            dialogue: OnceLock::new(),
             loading_time: OnceLock::new(),
         })
     }
@@ -99,6 +109,11 @@ impl Model {
     /// A token's text by itself. A part of a character comes out as U+FFFD.
     pub fn spelling(&self, id: u32) -> String {
         self.tokenizer.spelling(id)
+    }
+
+    /// Control tokens are spelled out.
+    pub fn decode(&self, tokens: &[u32]) -> String {
+        self.tokenizer.decode(tokens)
     }
 
     pub(crate) fn check(&self, tokens: &[u32]) -> Result<()> {
@@ -137,5 +152,26 @@ impl Model {
             Backend::Generic(_) => (4 << 30, 10 + 3 * self.info.geometry.top_k()),
         };
         (budget_bytes / (rows * self.architecture.width * size_of::<f32>())).clamp(1024, 32_768)
+    }
+
+    /// How many tokens to take through so many weights before the caller hears of it again.
+    pub(crate) fn step_rows(&self, weights: usize) -> usize {
+        // About 50 ms on two cores. Fewer rows than the least would wait for memory.
+        const MULTIPLICATIONS: usize = 16 << 30;
+        match self.settings.backend {
+            Backend::Cpu(_) => (MULTIPLICATIONS / weights).clamp(48, self.wave_tokens()),
+            Backend::Generic(_) => self.wave_tokens(),
+        }
+    }
+
+    /// How many weights one token meets in a layer.
+    pub(crate) fn layer_weights(&self) -> usize {
+        let model = &self.architecture;
+        let attention = 2 * (model.heads + model.key_heads) * model.head_width;
+        model.width * (attention + 3 * model.mlp_width * model.geometry.top_k().max(1))
+    }
+
+    pub(crate) fn head_weights(&self) -> usize {
+        self.info.width * self.info.vocabulary
     }
 }

@@ -38,7 +38,7 @@ impl Source {
     pub fn first_of(&mut self, files: &[&str], report: Report) -> Result<PathBuf> {
         let path = match &mut self.hub {
             Some(hub) => hub.first_of(files, report)?,
-            None => files.iter().map(|file| Path::new(&self.name).join(file)).find(|path| path.is_file()),
+            None => files.iter().find_map(|file| in_folder(&self.name, file)),
         };
         // The hub answers alike for a missing model, revision and file.
         let doubt = if self.hub.is_some() && self.used.is_empty() { "does not exist, or " } else { "" };
@@ -46,6 +46,26 @@ impl Source {
             path.with_context(|| format!("the model {} {doubt}has no {}", self.name, files.join(" or ")))?;
         self.used.push(path.clone());
         Ok(path)
+    }
+
+    /// The local path of each of these files that the model has.
+    pub fn any_of<const N: usize>(&self, files: [&str; N], report: Report) -> Result<[Option<PathBuf>; N]> {
+        match &self.hub {
+            Some(hub) => hub.any_of(files, report),
+            None => Ok(files.map(|file| in_folder(&self.name, file))),
+        }
+    }
+
+    /// For files that are read later, if at all. A hub's commit covers them already.
+    pub fn count_in_revision(&mut self, files: &[&str]) {
+        if self.hub.is_none() {
+            self.used.extend(files.iter().filter_map(|file| in_folder(&self.name, file)));
+        }
+    }
+
+    /// A name that keeps meaning these files.
+    pub fn pinned_name(&self) -> String {
+        self.hub.as_ref().map_or_else(|| canonical_name(&self.name), Hub::pinned_name)
     }
 
     /// The hub's commit, or a hash of every byte used from the folder: one edited neuron changes it.
@@ -60,6 +80,10 @@ impl Source {
         }
         Ok(format!("{:032x}", hasher.digest128()))
     }
+}
+
+fn in_folder(folder: &str, file: &str) -> Option<PathBuf> {
+    Some(Path::new(folder).join(file)).filter(|path| path.is_file())
 }
 
 fn block_hashes(path: &Path) -> std::io::Result<Vec<u128>> {

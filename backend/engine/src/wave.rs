@@ -1,10 +1,9 @@
 //! A wave: many sequences, end to end without padding, go through one layer at a time.
 
-use crate::checkpoint::Stored;
 use crate::decoder::Positions;
 use crate::model::Model;
 use anyhow::{Result, ensure};
-use candle_core::{DType, Tensor};
+use candle_core::Tensor;
 use rayon::prelude::*;
 use routescope_shared::capture::{Record, Routing};
 use routescope_shared::edits::Edits;
@@ -43,21 +42,15 @@ pub(crate) struct Trace {
 impl<'a> Wave<'a> {
     pub fn new(model: &'a Model, sequences: Vec<Sequence>) -> Result<Self> {
         ensure!(!sequences.is_empty(), "a wave needs a sequence");
-        let mut ranges: Vec<Range<usize>> = Vec::new();
         for sequence in &sequences {
             model.check(&sequence.tokens)?;
             sequence.edits.check(&model.info.geometry)?;
-            let start = ranges.last().map_or(0, |range| range.end);
-            ranges.push(start..start + sequence.tokens.len());
         }
-        let device = model.settings.backend.device();
-        let tokens = sequences.iter().flat_map(|sequence| &sequence.tokens);
-        let rows: Vec<Stored> = tokens.map(|&id| model.weights.embedding.block(id as usize, 1)).collect();
-        let embedded = Stored::read(&rows)?.to_device(device)?.to_dtype(DType::F32)?;
-        let residual = (embedded * f64::from(model.architecture.scales.embedding))?;
-        let longest = ranges.iter().map(Range::len).max().unwrap_or(0);
-        let (cos, sin) = model.architecture.rope.tables(longest, device)?;
-        let positions = Positions { settled: vec![0; ranges.len()], sequences: ranges, cos, sin };
+        let tokens: Vec<u32> = sequences.iter().flat_map(|sequence| &sequence.tokens).copied().collect();
+        let lengths = sequences.iter().map(|sequence| sequence.tokens.len());
+        let longest = lengths.clone().max().unwrap_or(0);
+        let rotary = model.architecture.rope.tables(longest, model.settings.backend.device())?;
+        let (positions, residual) = (Positions::new(lengths, rotary), model.embed(&tokens)?);
         Ok(Self { model, sequences, positions, residual, next_layer: 0, decisions: Vec::new() })
     }
 

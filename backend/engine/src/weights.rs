@@ -14,6 +14,7 @@ pub struct Weights {
     pub layers: Vec<Layer>,
     pub final_norm: Tensor,
     pub head: Lazy<Matrix>,
+    pub stored_head: Stored,
 }
 
 pub struct Layer {
@@ -26,8 +27,14 @@ pub struct Layer {
 }
 
 pub enum FeedForward {
-    Dense(Lazy<GatedMlp>),
+    Dense(Dense),
     Routed { router: Lazy<Matrix>, experts: Vec<Lazy<GatedMlp>> },
+}
+
+pub struct Dense {
+    pub mlp: Lazy<GatedMlp>,
+    /// `[width, neurons]` in host memory, as the checkpoint has it. Only steering reads it.
+    pub stored_down: Lazy<Tensor>,
 }
 
 impl Weights {
@@ -44,7 +51,8 @@ impl Weights {
             embedding,
             layers: (0..model.geometry.layers).map(layer).collect::<Result<_>>()?,
             final_norm: loader.vector("model.", "norm.weight", model.width)?,
-            head: loader.matrix(vec![head]),
+            head: loader.matrix(vec![head.clone()]),
+            stored_head: head,
         })
     }
 }
@@ -69,7 +77,7 @@ impl Layer {
     /// Makes the whole layer resident.
     pub fn load(&self) -> Result<()> {
         let (router, mlps) = match &self.feed_forward {
-            FeedForward::Dense(mlp) => (None, std::slice::from_ref(mlp)),
+            FeedForward::Dense(dense) => (None, std::slice::from_ref(&dense.mlp)),
             FeedForward::Routed { router, experts } => (Some(router), experts.as_slice()),
         };
         let matrices = [&self.qkv, &self.attention_output].into_par_iter().chain(router);
@@ -118,6 +126,14 @@ impl Loader<'_> {
     pub fn mlp(&self, gate_up: Vec<Stored>, down: Stored) -> Lazy<GatedMlp> {
         let (gate_up, down) = (self.packer(gate_up, self.precision), self.packer(vec![down], self.precision));
         Lazy::new(move || Ok(GatedMlp { gate_up: gate_up()?, down: down()? }))
+    }
+
+    pub fn dense(&self, gate_up: Vec<Stored>, down: Stored) -> FeedForward {
+        let mlp = self.mlp(gate_up, down.clone());
+        FeedForward::Dense(Dense {
+            mlp,
+            stored_down: Lazy::new(move || Stored::read(std::slice::from_ref(&down))),
+        })
     }
 
     fn vector(&self, prefix: &str, name: &str, length: usize) -> Result<Tensor> {

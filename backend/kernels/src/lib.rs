@@ -7,6 +7,7 @@
 mod cpu;
 mod generic;
 mod readout;
+mod summary;
 #[cfg(test)]
 mod tests;
 
@@ -14,7 +15,8 @@ use candle_core::{DType, Device, Result, Tensor, bail};
 use std::ops::Range;
 
 pub use cpu::Isa;
-pub use readout::Shift;
+pub use readout::{Shift, highest};
+pub use summary::{Drift, Summary};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Precision {
@@ -68,6 +70,21 @@ pub struct Attention<'a> {
     pub sequences: &'a [Range<usize>],
     /// For each sequence, how many of its first tokens give keys and values but get no output.
     pub settled: &'a [usize],
+}
+
+/// What one layer's attention keeps of a sequence's tokens so far. A clone continues by itself.
+#[derive(Clone, Default)]
+pub struct Past {
+    tokens: usize,
+    /// On a CPU, by key head.
+    packed: Vec<cpu::Memory>,
+    /// Elsewhere, the rotated keys and then the values: `[2 * key_heads, tokens, head_width]`.
+    tensor: Option<Tensor>,
+}
+
+impl Past {
+    /// Its memory grows in steps of at most this many tokens: the widest kernel's panel.
+    pub const GROWTH_TOKENS: usize = 64;
 }
 
 /// Which experts each token goes to.
@@ -137,6 +154,15 @@ impl Backend {
         }
     }
 
+    /// Adds each vector, in order, to every one of its rows.
+    pub fn add_to_rows(&self, x: &Tensor, additions: &[(Range<usize>, &[f32])]) -> Result<Tensor> {
+        match self {
+            _ if additions.is_empty() => Ok(x.clone()),
+            Self::Cpu(_) => cpu::add_to_rows(x, additions),
+            Self::Generic(_) => generic::add_to_rows(x, additions),
+        }
+    }
+
     pub fn linear(&self, x: &Tensor, matrix: &Matrix) -> Result<Tensor> {
         match self {
             Self::Cpu(_) => cpu::linear(x, matrix.packed()),
@@ -146,13 +172,24 @@ impl Backend {
 
     /// From `[tokens, queries + keys + values]`, before rotation, to `[tokens, heads * head_width]`
     /// without the settled tokens. Memory grows linearly with a sequence's length.
-    pub fn attention(&self, qkv: &Tensor, attention: &Attention) -> Result<Tensor> {
+    ///
+    /// Each sequence follows its past, and is appended to it.
+    pub fn attention(&self, qkv: &Tensor, attention: &Attention, pasts: &mut [&mut Past]) -> Result<Tensor> {
+        assert_eq!(pasts.len(), attention.sequences.len());
         if qkv.dim(1)? != (attention.heads + 2 * attention.key_heads) * attention.head_width {
             bail!("attention: {:?} does not hold the stated heads", qkv.shape());
         }
         match self {
-            Self::Cpu(isa) => cpu::attention(qkv, attention, isa.kernel(Precision::Exact)),
-            Self::Generic(_) => generic::attention(qkv, attention),
+            Self::Cpu(isa) => cpu::attention(qkv, attention, pasts, isa.kernel(Precision::Exact)),
+            Self::Generic(_) => generic::attention(qkv, attention, pasts),
+        }
+    }
+
+    /// The input of the MLP's `down`.
+    pub fn mlp_activations(&self, x: &Tensor, mlp: &GatedMlp) -> Result<Tensor> {
+        match self {
+            Self::Cpu(_) => cpu::mlp_activations(x, mlp),
+            Self::Generic(_) => generic::mlp_activations(x, mlp),
         }
     }
 
@@ -174,7 +211,7 @@ impl Backend {
     /// Each row's `-log softmax(scale * head(x))[target]`. The logits are never held whole.
     pub fn nll(&self, x: &Tensor, head: &Matrix, scale: f32, targets: &[u32]) -> Result<Vec<f32>> {
         match self {
-            Self::Cpu(_) => cpu::nll(x, head.packed(), scale, targets),
+            Self::Cpu(_) => Ok(self.summaries(x, head, scale, targets)?.iter().map(Summary::nll).collect()),
             Self::Generic(_) => generic::nll(x, head, scale, targets),
         }
     }
@@ -201,7 +238,7 @@ impl Matrix {
 
 /// Cuts `range` into the fewest blocks of at most `longest`. All but the last have one length, a
 /// multiple of `unit` if `longest` is.
-fn blocks(range: Range<usize>, longest: usize, unit: usize) -> impl Iterator<Item = Range<usize>> {
+pub fn blocks(range: Range<usize>, longest: usize, unit: usize) -> impl Iterator<Item = Range<usize>> {
     let count = range.len().div_ceil(longest).max(1);
     let length = range.len().div_ceil(count).next_multiple_of(unit).clamp(1, longest);
     range.clone().step_by(length).map(move |start| start..range.end.min(start + length))

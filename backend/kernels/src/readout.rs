@@ -1,6 +1,6 @@
 //! Reductions that need all of a token's logits at once. They hold those of one block of tokens.
 
-use crate::cpu::vector;
+use crate::cpu::{self, vector};
 use crate::{Backend, Matrix, blocks};
 use candle_core::{Result, Tensor};
 use rayon::prelude::*;
@@ -46,20 +46,43 @@ impl Backend {
         Ok(shifts)
     }
 
+    /// Each row's likeliest token, the lowest id among equals; `None` if a logit is not finite.
+    pub fn likeliest(&self, x: &Tensor, head: &Matrix) -> Result<Vec<Option<u32>>> {
+        let mut tokens = Vec::new();
+        for block in blocks(0..x.dim(0)?, BLOCK_TOKENS, 1) {
+            let logits = self.linear(&x.narrow(0, block.start, block.len())?, head)?;
+            match self {
+                Self::Cpu(_) => tokens.extend(cpu::likeliest(&logits)?),
+                Self::Generic(_) => {
+                    let zeros_or_nans = (&logits - &logits)?.sum(1)?.to_vec1::<f32>()?;
+                    let rows = logits.argmax(1)?.to_vec1::<u32>()?.into_iter().zip(zeros_or_nans);
+                    tokens.extend(rows.map(|(top, check)| check.is_finite().then_some(top)));
+                }
+            }
+        }
+        Ok(tokens)
+    }
+
     fn logits(&self, x: &Tensor, head: &Matrix, rows: &Range<usize>) -> Result<Vec<Vec<f32>>> {
         self.linear(&x.narrow(0, rows.start, rows.len())?, head)?.to_vec2()
     }
 }
 
-fn predict(mut logits: Vec<f32>, scale: f32, target: Option<u32>) -> Prediction {
-    let mut top = [(0, f32::MIN); TOP_TOKENS];
-    for (id, &logit) in (0..).zip(&logits) {
-        if logit > top[TOP_TOKENS - 1].1 {
-            let place = top.partition_point(|best| best.1 >= logit);
+/// The `COUNT` highest values with their indices, the highest first.
+pub fn highest<const COUNT: usize>(values: impl Iterator<Item = f32>) -> [(u32, f32); COUNT] {
+    let mut top = [(0, f32::MIN); COUNT];
+    for (id, value) in (0..).zip(values) {
+        if value > top[COUNT - 1].1 {
+            let place = top.partition_point(|best| best.1 >= value);
             top[place..].rotate_right(1);
-            top[place] = (id, logit);
+            top[place] = (id, value);
         }
     }
+    top
+}
+
+fn predict(mut logits: Vec<f32>, scale: f32, target: Option<u32>) -> Prediction {
+    let top = highest::<TOP_TOKENS>(logits.iter().copied());
     let (peak, target) = (top[0].1, target.map(|id| logits[id as usize]));
     let rank =
         target.map_or(0, |target| 1 + logits.iter().map(|&logit| u32::from(logit > target)).sum::<u32>());

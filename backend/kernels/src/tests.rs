@@ -1,6 +1,6 @@
 //! Every CPU kernel against candle's operations, on seeded shapes that end inside tiles and panels.
 
-use crate::{Assignment, Attention, Backend, GatedMlp, Isa, Precision};
+use crate::{Assignment, Attention, Backend, GatedMlp, Isa, Past, Precision};
 use candle_core::{DType, Device, Tensor};
 use fastrand::Rng;
 
@@ -96,7 +96,8 @@ fn attention_over_sequences_of_many_lengths() {
             let [whole, rest] = [&none, &some].map(|settled| {
                 let attention =
                     Attention { heads, key_heads, head_width, scale: 0.9, cos, sin, sequences, settled };
-                values(backend.attention(&qkv, &attention).unwrap())
+                let mut pasts = vec![Past::default(); sequences.len()];
+                values(backend.attention(&qkv, &attention, &mut Vec::from_iter(&mut pasts)).unwrap())
             });
             let width = heads * head_width;
             let kept = sequences

@@ -13,5 +13,5 @@ fn feed_forward(loader: &Loader, model: &Architecture, layer: &str) -> Result<Fe
     let find = |name, shape: [usize; 2]| loader.checkpoint.find(layer, &[name], &shape);
     let widening = [model.mlp_width, model.width];
     let gate_up = vec![find("mlp.gate_proj.weight", widening)?, find("mlp.up_proj.weight", widening)?];
-    Ok(FeedForward::Dense(loader.mlp(gate_up, find("mlp.down_proj.weight", [model.width, model.mlp_width])?)))
+    Ok(loader.dense(gate_up, find("mlp.down_proj.weight", [model.width, model.mlp_width])?))
 }

@@ -4,7 +4,7 @@ use super::operand::Row;
 use super::packed::Words;
 use super::tile::{Kernel, Panel, TILE_ROWS};
 use super::{tensor_by_blocks, vector, with_values};
-use crate::{Attention, blocks};
+use crate::{Attention, Past, blocks};
 use bytemuck::cast_slice_mut;
 use candle_core::{Result, Tensor};
 use rayon::prelude::*;
@@ -14,11 +14,12 @@ use std::ops::Range;
 const BLOCK_QUERIES: usize = 24;
 
 /// One key head of one sequence, as the kernel's panels.
-struct Memory {
+#[derive(Clone, Default)]
+pub struct Memory {
     /// Rotated: `[position panels, head_width, kernel width]`.
     keys: Words,
-    /// `[channel panels, positions, kernel width]`.
-    values: Words,
+    /// For each panel of channels, `[positions, kernel width]`.
+    values: Vec<Words>,
 }
 
 struct Inputs<'a> {
@@ -29,27 +30,30 @@ struct Inputs<'a> {
     sin: &'a [f32],
 }
 
-pub fn attention(qkv: &Tensor, shape: &Attention, kernel: Kernel) -> Result<Tensor> {
+pub fn attention(qkv: &Tensor, shape: &Attention, pasts: &mut [&mut Past], kernel: Kernel) -> Result<Tensor> {
     with_values(qkv, |qkv| {
         with_values(shape.cos, |cos| {
-            with_values(shape.sin, |sin| Inputs { shape, kernel, qkv, cos, sin }.attend())
+            with_values(shape.sin, |sin| Inputs { shape, kernel, qkv, cos, sin }.attend(pasts))
         })
     })???
 }
 
 impl Inputs<'_> {
-    fn attend(&self) -> Result<Tensor> {
+    fn attend(&self, pasts: &mut [&mut Past]) -> Result<Tensor> {
         let &Attention { heads, key_heads, head_width, sequences, settled, .. } = self.shape;
-        let memories: Vec<Memory> = (0..sequences.len() * key_heads)
-            .into_par_iter()
-            .map(|index| self.memory(&sequences[index / key_heads], index % key_heads))
-            .collect();
+        pasts.par_iter_mut().zip(sequences).for_each(|(past, sequence)| {
+            past.packed.resize_with(key_heads, Memory::default);
+            (past.packed.par_iter_mut().enumerate())
+                .for_each(|(key_head, memory)| self.append(memory, past.tokens, sequence, key_head));
+            past.tokens += sequence.len();
+        });
         let query_blocks = (sequences.iter().zip(settled)).flat_map(|(sequence, settled)| {
             blocks(sequence.start + settled..sequence.end, BLOCK_QUERIES, TILE_ROWS)
         });
         tensor_by_blocks(query_blocks, heads * head_width, |block, out| {
             let index = sequences.partition_point(|sequence| sequence.end <= block.start);
-            self.attend_block(&sequences[index], block, &memories[index * key_heads..][..key_heads], out);
+            let first_position = pasts[index].tokens - (sequences[index].end - block.start);
+            self.attend_block(block, first_position, &pasts[index].packed, out);
         })
     }
 
@@ -64,41 +68,44 @@ impl Inputs<'_> {
         vector::rotate(out, head, &self.cos[angles.clone()], &self.sin[angles]);
     }
 
-    fn memory(&self, sequence: &Range<usize>, key_head: usize) -> Memory {
+    /// Adds a sequence to a memory of `earlier` tokens.
+    fn append(
+        &self,
+        Memory { keys, values }: &mut Memory,
+        earlier: usize,
+        sequence: &Range<usize>,
+        key_head: usize,
+    ) {
         let &Attention { heads, key_heads, head_width, .. } = self.shape;
-        let (width, length) = (self.kernel.width, sequence.len());
-        let mut keys = Words::zeroed(length.next_multiple_of(width) * head_width);
-        let mut values = Words::zeroed(head_width.next_multiple_of(width) * length);
+        let width = self.kernel.width;
+        let capacity = (earlier + sequence.len()).next_multiple_of(width);
+        keys.grow_to(capacity * head_width);
+        values.resize_with(head_width.div_ceil(width), Words::default);
+        values.iter_mut().for_each(|panel| panel.grow_to(capacity * width));
         let mut key = vec![0.0; head_width];
-        for (position, token) in sequence.clone().enumerate() {
+        for (position, token) in (earlier..).zip(sequence.clone()) {
             self.rotate(&mut key, self.head(token, heads + key_head), position);
             let panel = &mut keys[position / width * width * head_width..];
             for (line, channel) in panel.chunks_exact_mut(width).zip(&key) {
                 line[position % width] = channel.to_bits();
             }
-            for (panel, channels) in self.head(token, heads + key_heads + key_head).chunks(width).enumerate()
+            for (panel, channels) in
+                values.iter_mut().zip(self.head(token, heads + key_heads + key_head).chunks(width))
             {
-                let line = &mut values[(panel * length + position) * width..][..channels.len()];
+                let line = &mut panel[position * width..][..channels.len()];
                 cast_slice_mut(line).copy_from_slice(channels);
             }
         }
-        Memory { keys, values }
     }
 
     /// Fills `out`, `[block, heads * head_width]`.
-    fn attend_block(
-        &self,
-        sequence: &Range<usize>,
-        block: Range<usize>,
-        memories: &[Memory],
-        out: &mut [f32],
-    ) {
+    fn attend_block(&self, block: Range<usize>, first_position: usize, memories: &[Memory], out: &mut [f32]) {
         let &Attention { heads, key_heads, head_width, scale, .. } = self.shape;
         let (kernel, width, group) = (self.kernel, self.kernel.width, heads / key_heads);
         // A row is one query of one head in the key head's group.
         let rows = block.len() * group;
-        let position_of = |row: usize| block.start - sequence.start + row / group;
-        let seen = block.end - sequence.start;
+        let position_of = |row: usize| first_position + row / group;
+        let seen = first_position + block.len();
         let stride = seen.next_multiple_of(width);
         let (mut queries, mut mixed) = (vec![0.0; rows * head_width], vec![0.0; rows * head_width]);
         let (mut scores, mut totals) = (vec![0.0; rows * stride], vec![0.0; rows]);
@@ -121,9 +128,7 @@ impl Inputs<'_> {
             }
 
             let weight_rows: Vec<Row> = scores.chunks(stride).map(Row::of_f32).collect();
-            for (first, words) in
-                (0..head_width).step_by(width).zip(memory.values.chunks(width * sequence.len()))
-            {
+            for (first, words) in (0..head_width).step_by(width).zip(&memory.values) {
                 let panel = Panel {
                     words: &words[..seen * width],
                     scales: &[],

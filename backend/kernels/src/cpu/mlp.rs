@@ -1,7 +1,7 @@
 //! Gated MLPs, alone and as routed experts.
 
 use super::operand::{Row, Rows};
-use super::{rows_in, tensor_by_blocks, vector, with_values};
+use super::{linear, map_rows, rows_in, tensor_by_blocks, vector, with_values};
 use crate::{Assignment, GatedMlp, blocks};
 use candle_core::{Result, Tensor};
 use rayon::prelude::*;
@@ -45,9 +45,21 @@ fn first(buffer: &mut Vec<f32>, length: usize) -> &mut [f32] {
     &mut buffer[..length]
 }
 
+pub fn mlp_activations(x: &Tensor, mlp: &GatedMlp) -> Result<Tensor> {
+    let neurons = mlp.down.packed().inputs;
+    map_rows(&linear(x, mlp.gate_up.packed())?, neurons, |_, projected, out| {
+        let (gate, up) = projected.split_at(neurons);
+        out.copy_from_slice(gate);
+        vector::silu_gate(out, up);
+    })
+}
+
 pub fn gated_mlp(x: &Tensor, mlp: &GatedMlp) -> Result<Tensor> {
     let (tokens, width) = x.dims2()?;
     let gate_up = mlp.gate_up.packed();
+    if gate_up.shares_columns(tokens) {
+        return linear(&mlp_activations(x, mlp)?, mlp.down.packed());
+    }
     with_values(x, |x| {
         tensor_by_blocks(gate_up.shared_blocks(tokens), width, |block, out| {
             let mut scratch = Scratch::default();

@@ -13,15 +13,15 @@ pub mod vector;
 #[cfg(target_arch = "x86_64")]
 mod x86;
 
-pub use attention::attention;
-pub use head::nll;
+pub use attention::{Memory, attention};
+pub use head::{drift, likeliest, probabilities, summaries};
 pub use isa::Isa;
-pub use mlp::{experts, gated_mlp};
+pub use mlp::{experts, gated_mlp, mlp_activations};
 pub use packed::Packed;
 
 use crate::blocks;
 use candle_core::{Device, Result, Storage, Tensor, WithDType, bail};
-use operand::Rows;
+use operand::{Operand, Rows};
 use rayon::prelude::*;
 use std::{mem::MaybeUninit, ops::Range};
 
@@ -29,16 +29,24 @@ use std::{mem::MaybeUninit, ops::Range};
 const ELEMENTWISE_ROWS: usize = 32;
 
 pub fn rms_norm(x: &Tensor, weight: &Tensor, epsilon: f32) -> Result<Tensor> {
-    let (tokens, width) = x.dims2()?;
-    let weight = weight.to_vec1()?;
-    with_values(x, |x| {
-        tensor_by_blocks(blocks(0..tokens, ELEMENTWISE_ROWS, 1), width, |block, out| {
-            for (row, out) in rows_in(x, width, block).zip(out.chunks_mut(width)) {
-                let inverse_rms = (vector::sum_of_squares(row) / width as f32 + epsilon).sqrt().recip();
-                vector::scaled_product(out, row, inverse_rms, &weight);
-            }
-        })
-    })?
+    let (width, weight) = (x.dim(1)?, weight.to_vec1()?);
+    map_rows(x, width, |_, row, out| {
+        let inverse_rms = (vector::sum_of_squares(row) / width as f32 + epsilon).sqrt().recip();
+        vector::scaled_product(out, row, inverse_rms, &weight);
+    })
+}
+
+pub fn rounded(x: &Tensor, operand: Operand) -> Result<Tensor> {
+    map_rows(x, x.dim(1)?, |_, row, out| operand.round(row, out))
+}
+
+pub fn add_to_rows(x: &Tensor, additions: &[(Range<usize>, &[f32])]) -> Result<Tensor> {
+    map_rows(x, x.dim(1)?, |index, row, out| {
+        out.copy_from_slice(row);
+        for (_, vector) in additions.iter().filter(|(rows, _)| rows.contains(&index)) {
+            vector::add_scaled(out, vector, 1.0);
+        }
+    })
 }
 
 pub fn add_scaled(residual: &Tensor, branch: &Tensor, scale: f32) -> Result<Tensor> {
@@ -57,9 +65,41 @@ pub fn add_scaled(residual: &Tensor, branch: &Tensor, scale: f32) -> Result<Tens
 pub fn linear(x: &Tensor, matrix: &Packed) -> Result<Tensor> {
     let (tokens, width) = x.dims2()?;
     with_values(x, |x| {
+        if matrix.shares_columns(tokens) {
+            return linear_by_columns(&Rows::encoded(matrix.operand(), width, x.chunks(width)), matrix);
+        }
         tensor_by_blocks(matrix.shared_blocks(tokens), matrix.outputs, |block, out| {
             let rows = Rows::encoded(matrix.operand(), width, rows_in(x, width, block));
             matrix.multiply(&rows.all(), 0..matrix.outputs, out);
+        })
+    })?
+}
+
+fn linear_by_columns(rows: &Rows, matrix: &Packed) -> Result<Tensor> {
+    let (rows, shares) = (rows.all(), Vec::from_iter(matrix.shared_columns()));
+    let product = |columns: &Range<usize>| {
+        let mut part = vec![0.0; rows.len() * columns.len()];
+        matrix.multiply(&rows, columns.clone(), &mut part);
+        part
+    };
+    let parts: Vec<Vec<f32>> = shares.par_iter().with_max_len(1).map(product).collect();
+    tensor_by_blocks(blocks(0..rows.len(), ELEMENTWISE_ROWS, 1), matrix.outputs, |block, out| {
+        for (row, out) in block.zip(out.chunks_mut(matrix.outputs)) {
+            for (columns, part) in shares.iter().zip(&parts) {
+                out[columns.clone()].copy_from_slice(&part[row * columns.len()..][..columns.len()]);
+            }
+        }
+    })
+}
+
+/// Makes a `[tokens, outputs]` tensor. `fill` gets each row's index, its values in `x` and its output.
+fn map_rows(x: &Tensor, outputs: usize, fill: impl Fn(usize, &[f32], &mut [f32]) + Sync) -> Result<Tensor> {
+    let (tokens, width) = x.dims2()?;
+    with_values(x, |x| {
+        tensor_by_blocks(blocks(0..tokens, ELEMENTWISE_ROWS, 1), outputs, |block, out| {
+            for (index, out) in block.zip(out.chunks_mut(outputs)) {
+                fill(index, &x[index * width..][..width], out);
+            }
         })
     })?
 }

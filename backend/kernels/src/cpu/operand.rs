@@ -1,7 +1,7 @@
 //! Rows of f32 encoded as the words that a kernel multiplies.
 
 use super::vector;
-use bytemuck::cast_slice_mut;
+use bytemuck::{cast_slice, cast_slice_mut};
 
 /// Words in a cache line.
 pub const LINE_WORDS: usize = 16;
@@ -36,7 +36,7 @@ impl Operand {
             words[row.len() / 2..].fill(0);
         }
         match self {
-            Self::F32 => words.copy_from_slice(bytemuck::cast_slice(row)),
+            Self::F32 => words.copy_from_slice(cast_slice(row)),
             Self::Bf16 => vector::round_to_bf16(cast_slice_mut(words), row),
             Self::Int16 => {
                 // By Cauchy-Schwarz, two rows with norms under sqrt(2^31) have a product that fits
@@ -54,6 +54,21 @@ impl Operand {
         }
         1.0
     }
+
+    /// Fills `out` with the values that the encoding of `row` stands for.
+    pub(super) fn round(self, row: &[f32], out: &mut [f32]) {
+        let mut words = vec![0; self.words_for(row.len())];
+        let scale = self.encode(row, &mut words);
+        match self {
+            Self::F32 => out.copy_from_slice(row),
+            Self::Bf16 => vector::widen_bf16(out, cast_slice(&words)),
+            Self::Int16 => {
+                for (out, &value) in out.iter_mut().zip(cast_slice::<_, i16>(&words)) {
+                    *out = f32::from(value) * scale;
+                }
+            }
+        }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -64,7 +79,7 @@ pub struct Row<'a> {
 
 impl<'a> Row<'a> {
     pub fn of_f32(values: &'a [f32]) -> Self {
-        Self { words: bytemuck::cast_slice(values), scale: 1.0 }
+        Self { words: cast_slice(values), scale: 1.0 }
     }
 }
 

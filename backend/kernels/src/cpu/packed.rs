@@ -11,6 +11,8 @@ use std::ops::Range;
 
 /// The encoded rows of one block stay in a core's L2 cache while every panel passes them.
 const BLOCK_BYTES: usize = 192 << 10;
+/// Up to this many rows for each thread, a product waits for memory.
+const FEW_ROWS: usize = 48;
 
 pub struct Packed {
     kernel: Kernel,
@@ -65,6 +67,18 @@ impl Packed {
         let count = tokens.div_ceil(self.block_rows()).max(1).next_multiple_of(rayon::current_num_threads());
         let height = self.kernel.height;
         blocks(0..tokens, tokens.div_ceil(count).max(1).next_multiple_of(height), height)
+    }
+
+    /// With few tokens the time goes into reading the weight, so each thread should read a part.
+    pub(super) fn shares_columns(&self, tokens: usize) -> bool {
+        let threads = rayon::current_num_threads();
+        threads > 1 && (1..=self.block_rows().min(threads * FEW_ROWS)).contains(&tokens)
+    }
+
+    /// The columns in one run of whole panels for each thread.
+    pub(super) fn shared_columns(&self) -> impl Iterator<Item = Range<usize>> {
+        let (width, threads) = (self.kernel.width, rayon::current_num_threads());
+        blocks(0..self.outputs, self.outputs.div_ceil(threads).next_multiple_of(width), width)
     }
 
     /// Fills `out`, `[rows, columns]`. The first column is a multiple of the kernel's width.
@@ -142,6 +156,7 @@ fn interleave<'a, T: Copy + 'a>(panel: &mut [T], width: usize, rows: impl Iterat
 }
 
 /// Words that start on a cache line, so that no vector load straddles two.
+#[derive(Clone, Default)]
 pub(super) struct Words(Vec<Line>);
 
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -152,6 +167,13 @@ impl Words {
     /// Every panel width is a whole number of lines.
     pub fn zeroed(count: usize) -> Self {
         Self(bytemuck::zeroed_vec(count.div_ceil(LINE_WORDS)))
+    }
+
+    /// Appends zeros, and allocates no more than it needs.
+    pub fn grow_to(&mut self, count: usize) {
+        let lines = count.div_ceil(LINE_WORDS);
+        self.0.reserve_exact(lines - self.0.len());
+        self.0.resize(lines, Line::zeroed());
     }
 }
 

@@ -17,6 +17,14 @@ macro_rules! vectorised {
 }
 
 vectorised! {
+    pub fn sum(values: &[f32]) -> f32 {
+        reduce(values, 0.0, |value| value, |a, b| a + b)
+    }
+
+    pub fn is_finite(values: &[f32]) -> bool {
+        reduce(values, 0.0, |value| value * 0.0, |a, b| a + b) == 0.0
+    }
+
     pub fn sum_of_squares(values: &[f32]) -> f32 {
         reduce(values, 0.0, |value| value * value, |a, b| a + b)
     }
@@ -35,6 +43,17 @@ vectorised! {
             *value = exp((*value - peak) * scale);
         }
         reduce(values, 0.0, |value| value, |a, b| a + b)
+    }
+
+    /// The sums of `exp(a)` and of `a * exp(a)`, where `a = scale * (value - peak)`.
+    pub fn exponential_sums(values: &[f32], peak: f32, scale: f32) -> (f32, f32) {
+        let (mut totals, mut moments) = ([0.0; LANES], [0.0; LANES]);
+        let (chunks, rest) = values.as_chunks::<LANES>();
+        for chunk in chunks {
+            add_exponentials(&mut totals, &mut moments, chunk, peak, scale);
+        }
+        add_exponentials(&mut totals, &mut moments, rest, peak, scale);
+        (join_lanes(totals, |a, b| a + b), join_lanes(moments, |a, b| a + b))
     }
 
     /// `gate = silu(gate) * up`.
@@ -99,12 +118,33 @@ fn reduce(values: &[f32], start: f32, map: impl Fn(f32) -> f32, join: impl Fn(f3
     for (lane, &value) in lanes.iter_mut().zip(rest) {
         *lane = join(*lane, map(value));
     }
+    join_lanes(lanes, join)
+}
+
+#[inline(always)]
+fn join_lanes(mut lanes: [f32; LANES], join: impl Fn(f32, f32) -> f32) -> f32 {
     for half in [16, 8, 4, 2, 1] {
         for lane in 0..half {
             lanes[lane] = join(lanes[lane], lanes[lane + half]);
         }
     }
     lanes[0]
+}
+
+#[inline(always)]
+fn add_exponentials(
+    totals: &mut [f32; LANES],
+    moments: &mut [f32; LANES],
+    values: &[f32],
+    peak: f32,
+    scale: f32,
+) {
+    for ((total, moment), value) in totals.iter_mut().zip(moments).zip(values) {
+        let exponent = (value - peak) * scale;
+        let weight = exp(exponent);
+        *total += weight;
+        *moment += weight * exponent;
+    }
 }
 
 /// One instruction, unlike `f32::max`.

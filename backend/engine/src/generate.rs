@@ -1,0 +1,150 @@
+//! Greedy replies. A step takes the next tokens of many requests through every layer: one for a
+//! request that is replying, and a piece of the prompt for a new one. A request starts when there is
+//! room for it, so that a batch stays full while others end.
+
+use crate::decoder::{Positions, in_pool, rows_of};
+use crate::{Backend, Model, Steering};
+use anyhow::Result;
+use candle_core::Tensor;
+use routescope_kernels::Past;
+
+#[derive(Clone, Debug)]
+pub struct Request {
+    pub prompt: Vec<u32>,
+    pub steering: Steering,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Reply {
+    /// Without the stop token.
+    pub tokens: Vec<u32>,
+    /// Whether the model ended the reply itself.
+    pub is_stopped: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
+#[error("the model's output for request {request} is not finite")]
+pub struct NotFinite {
+    /// An index into the requests.
+    pub request: usize,
+}
+
+/// A request that has started and not ended.
+struct Running<'a> {
+    index: usize,
+    steering: &'a Steering,
+    /// The tokens that the model has not read yet.
+    unread: Vec<u32>,
+    /// The length at which the prompt and the reply are cut off.
+    longest: usize,
+    /// By layer.
+    pasts: Vec<Past>,
+}
+
+impl Model {
+    /// A reply ends at a stop token, after `max_tokens`, or where the model's context does. `watch`
+    /// gets all replies so far after every step, and stops the work by an error. A logit that is not
+    /// finite gives the error [`NotFinite`].
+    pub fn generate(
+        &self,
+        requests: &[Request],
+        max_tokens: usize,
+        watch: &mut dyn FnMut(&[Reply]) -> Result<()>,
+    ) -> Result<Vec<Reply>> {
+        for request in requests {
+            self.check(&request.prompt)?;
+            self.check_steering(&request.steering)?;
+        }
+        let stop_tokens = &self.dialogue(&mut |_| Ok(()))?.stop_tokens;
+        let longest =
+            |request: &Request| request.prompt.len().saturating_add(max_tokens).min(self.info.max_tokens);
+        let positions = requests.iter().map(longest).max().unwrap_or(0);
+        let rotary = self.architecture.rope.tables(positions, self.settings.backend.device())?;
+        let layers = self.info.geometry.layers;
+        let (step_rows, cache_tokens) = (self.step_rows(layers * self.layer_weights()), self.cache_tokens());
+
+        let start = |(index, request)| Running::new(index, request, longest(request), layers);
+        let mut waiting = (requests.iter().enumerate())
+            .filter(|(_, request)| request.prompt.len() < longest(request))
+            .map(start)
+            .peekable();
+        let (mut running, mut replies) = (Vec::<Running>::new(), vec![Reply::default(); requests.len()]);
+        loop {
+            // Only the last to start can be left with a part of its prompt.
+            while running.iter().map(|one| one.unread.len()).sum::<usize>() < step_rows {
+                let reserved: usize = running.iter().map(Running::cache_tokens).sum();
+                match waiting.next_if(|next| reserved == 0 || reserved + next.cache_tokens() <= cache_tokens)
+                {
+                    Some(next) => running.push(next),
+                    None => break,
+                }
+            }
+            if running.is_empty() {
+                return Ok(replies);
+            }
+            let chosen = in_pool(|| self.next_tokens(&mut running, step_rows, &rotary))?;
+            for (one, token) in running.iter_mut().zip(chosen) {
+                let (token, reply) =
+                    (token.ok_or(NotFinite { request: one.index })?, &mut replies[one.index]);
+                reply.is_stopped = stop_tokens.contains(&token);
+                if !reply.is_stopped {
+                    reply.tokens.push(token);
+                    let has_room = requests[one.index].prompt.len() + reply.tokens.len() < one.longest;
+                    one.unread.extend(has_room.then_some(token));
+                }
+            }
+            running.retain(|one| !one.unread.is_empty());
+            watch(&replies)?;
+        }
+    }
+
+    /// Reads up to `rows` tokens, and gives the next one for each request that has read all of its own.
+    fn next_tokens(
+        &self,
+        running: &mut [Running],
+        rows: usize,
+        rotary: &(Tensor, Tensor),
+    ) -> Result<Vec<Option<u32>>> {
+        let (mut tokens, mut lengths) = (Vec::new(), Vec::new());
+        for one in running.iter_mut() {
+            let length = one.unread.len().min(rows - tokens.len());
+            tokens.extend(one.unread.drain(..length));
+            lengths.push(length);
+        }
+        let (positions, mut residual) = (Positions::new(lengths, rotary.clone()), self.embed(&tokens)?);
+        for layer in 0..self.info.geometry.layers {
+            let mut pasts: Vec<_> = running.iter_mut().map(|one| &mut one.pasts[layer]).collect();
+            residual = self.continue_layer(layer, &residual, &positions, &mut pasts)?;
+            let steerings = running.iter().map(|one| one.steering);
+            residual = self.steer(layer, &residual, positions.sequences.iter().cloned().zip(steerings))?;
+        }
+        let ready = running.iter().zip(&positions.sequences).take_while(|(one, _)| one.unread.is_empty());
+        let last_rows: Vec<usize> = ready.map(|(_, rows)| rows.end - 1).collect();
+        if last_rows.is_empty() {
+            return Ok(Vec::new());
+        }
+        let x = self.final_norm(&rows_of(&residual, &last_rows)?)?;
+        Ok(self.settings.backend.likeliest(&x, self.weights.head.get()?)?)
+    }
+
+    /// How many tokens' keys and values fit the memory budget.
+    fn cache_tokens(&self) -> usize {
+        let budget_bytes: usize = match self.settings.backend {
+            Backend::Cpu(_) => 1 << 30,
+            Backend::Generic(_) => 4 << 30,
+        };
+        let model = &self.architecture;
+        budget_bytes / (model.geometry.layers * 2 * model.key_heads * model.head_width * size_of::<f32>())
+    }
+}
+
+impl<'a> Running<'a> {
+    fn new(index: usize, request: &'a Request, longest: usize, layers: usize) -> Self {
+        let pasts = vec![Past::default(); layers];
+        Self { index, steering: &request.steering, unread: request.prompt.clone(), longest, pasts }
+    }
+
+    fn cache_tokens(&self) -> usize {
+        self.longest.next_multiple_of(Past::GROWTH_TOKENS)
+    }
+}
