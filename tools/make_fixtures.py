@@ -7,13 +7,16 @@ import shutil
 from typing import Any
 
 import numpy as np
+import torch
 from safetensors.numpy import save_file
 
 from compare import compare
 from lens_oracle import read_lenses, write_random_lens
+from oracle import load_model
 from passages import ROOT, read_texts
 from programs import Workload
-from random_checkpoint import GRANITE, write_checkpoint
+from random_checkpoint import CONTROL_TOKEN, GRANITE, write_checkpoint
+from specimen_oracle import LENS_TOKENS, Chat, Reference, tokenize
 
 FIXTURES = ROOT / "tests/fixtures"
 LONG_TOKENS = 16_384
@@ -69,6 +72,35 @@ CASES = {
     "llama": ("llama", []),
 }
 
+# It uses what released templates do: whitespace control, Python's methods and transformers' variables.
+CHAT_TEMPLATE = """\
+{{ bos_token }}You keep the lock, and you answer briefly.
+{% for message in messages %}
+    {% if not message.role.startswith('user') %}
+        {{ raise_exception('only the user speaks') }}
+    {% endif %}
+{{ bos_token + message['role'] }}: {{ message.content.strip() }}{{ bos_token }}
+{% endfor %}
+{% if add_generation_prompt %}
+keeper:{% if enable_thinking is not defined or enable_thinking %} (thinking){% endif %}
+{% endif %}
+"""
+# config.json names token 0. These two end some of the replies below.
+GENERATION_STOP_TOKENS = [158]
+TOKENIZER_STOP_TOKEN = "ò"
+MESSAGES = ["Who are you?", "  How high is the river?\n", "Count the hens: 1, 2, 小猫."]
+SPECIMENS = [
+    "L0N3+1",
+    "L0N69-2",
+    "L1N7+0.5",
+    "L1N0-1",
+    "L0N11+0.03",
+    "L0N5+1,L1N9-0.5",
+    "L0N5+1,L0N6+1",
+    "L0N3+0",
+]
+REPLY_TOKENS = 40
+
 
 def main() -> None:
     for folder in ("granite", "llama", "reference"):
@@ -80,6 +112,8 @@ def main() -> None:
     (FIXTURES / "reference/cases.json").write_text(json.dumps(cases, indent=2) + "\n")
     write_long_passage()
     write_lenses()
+    write_chat_files()
+    write_specimens()
 
 
 def write_case(name: str, model: str, options: list[str]) -> dict[str, Any]:
@@ -106,6 +140,58 @@ def write_lenses() -> None:
     jacobians = write_random_lens(FIXTURES / "reference/lens.pt", [0, 1], TINY_GRANITE["hidden_size"])
     lenses = read_lenses(FIXTURES / "granite", read_texts(FIXTURES / "passages.jsonl")[0], jacobians)
     (FIXTURES / "reference/lenses.json").write_text(json.dumps(lenses, separators=(",", ":")) + "\n")
+
+
+def write_chat_files() -> None:
+    tokenizer_config = {"bos_token": CONTROL_TOKEN, "eos_token": TOKENIZER_STOP_TOKEN}
+    for name, text in {
+        "chat_template.jinja": CHAT_TEMPLATE,
+        "tokenizer_config.json": json.dumps(tokenizer_config) + "\n",
+        "generation_config.json": json.dumps({"eos_token_id": GENERATION_STOP_TOKENS}) + "\n",
+    }.items():
+        (FIXTURES / "llama" / name).write_text(text)
+
+
+def write_specimens() -> None:
+    """Scans on plain passages and on the model's own answers, replies, and some activations."""
+    name = str(FIXTURES / "llama")
+    model = load_model(name, "float32", "cpu")
+    chat = Chat(model, name)
+    prompts = [chat.prompt(message) for message in MESSAGES]
+    passages = Reference(model, tokenize(name, read_texts(FIXTURES / "passages.jsonl")[1:]))
+    answered = [prompt + chat.reply(prompt, REPLY_TOKENS) for prompt in prompts]
+    answers = Reference(model, answered, [len(prompt) - 1 for prompt in prompts])
+    replies = {}
+    for specimen in SPECIMENS:
+        with passages.steered(specimen):
+            replies[specimen] = [chat.reply(prompt, REPLY_TOKENS) for prompt in prompts]
+
+    activations: list[list[float]] = []
+    for layer in model.model.layers:
+        layer.mlp.down_proj.register_forward_pre_hook(lambda _m, x: activations.append(x[0][0, -1].tolist()))
+    with torch.inference_mode():
+        model(torch.tensor(prompts[:1]))
+    values = {
+        "last_activations": activations.copy(),
+        "messages": MESSAGES,
+        "prompts": prompts,
+        "reply_tokens": REPLY_TOKENS,
+        "replies": replies,
+        "scans": [scan(passages), scan(answers)],
+    }
+    (FIXTURES / "reference/specimens.json").write_text(json.dumps(values, separators=(",", ":")) + "\n")
+
+
+def scan(reference: Reference) -> dict[str, Any]:
+    rows = {}
+    for specimen in SPECIMENS:
+        row, lens = reference.row(specimen)
+        for key, largest in (("boosted", True), ("suppressed", False)):
+            changes, ids = lens.topk(LENS_TOKENS, largest=largest)
+            row[key] = list(zip(ids.tolist(), changes.tolist(), strict=True))
+        rows[specimen] = row
+    texts = [(tokens.tolist(), first_scored) for tokens, first_scored in reference.texts]
+    return {"texts": texts, "median_norms": reference.median_norms, "rows": rows}
 
 
 if __name__ == "__main__":
