@@ -1,6 +1,6 @@
 //! Every CPU kernel against candle's operations, on seeded shapes that end inside tiles and panels.
 
-use crate::{Assignment, Attention, Backend, GatedMlp, Isa, Past, Precision};
+use crate::{Assignment, Attention, Backend, GatedMlp, Isa, Past, Precision, Summary};
 use candle_core::{DType, Device, Tensor};
 use fastrand::Rng;
 
@@ -112,6 +112,33 @@ fn attention_over_sequences_of_many_lengths() {
 }
 
 #[test]
+fn attention_continues_from_a_past_and_from_its_clone() {
+    let mut rng = Rng::with_seed(7);
+    let (heads, key_heads, head_width, tokens) = (4, 2, 80, 150);
+    let qkv = random(&mut rng, tokens, (heads + 2 * key_heads) * head_width);
+    let angles = (random(&mut rng, tokens, head_width / 2) * 3.0).unwrap();
+    let (cos, sin) = (&angles.cos().unwrap(), &angles.sin().unwrap());
+    check(|backend, _| {
+        let attend = |past: &mut Past, start: usize, length: usize| {
+            let rows = 0..length;
+            let (sequences, settled) = (std::slice::from_ref(&rows), &[0][..]);
+            let attention =
+                Attention { heads, key_heads, head_width, scale: 0.3, cos, sin, sequences, settled };
+            values(
+                backend.attention(&qkv.narrow(0, start, length).unwrap(), &attention, &mut [past]).unwrap(),
+            )
+        };
+        let (mut past, mut pieces) = (Past::default(), Vec::new());
+        for (start, length) in [(0, 63), (63, 1), (64, 1), (65, 85)] {
+            attend(&mut past.clone(), 0, 1);
+            pieces.extend(attend(&mut past, start, length));
+        }
+        assert!(matches!(backend, Backend::Generic(_)) || pieces == attend(&mut Past::default(), 0, tokens));
+        pieces
+    });
+}
+
+#[test]
 fn experts_and_a_dense_mlp() {
     let mut rng = Rng::with_seed(5);
     let weights: Vec<_> = (0..5).map(|_| (random(&mut rng, 2 * 21, 40), random(&mut rng, 40, 21))).collect();
@@ -126,7 +153,9 @@ fn experts_and_a_dense_mlp() {
             let used = [Some(&mlps[0]), Some(&mlps[1]), None, Some(&mlps[3]), Some(&mlps[4])];
             let assignment = Assignment { top_k: 2, experts: &experts, weights: &gates, mlps: &used };
             let (sums, norms) = backend.experts(&x, &assignment).unwrap();
-            [values(sums), norms, values(backend.gated_mlp(&x, &mlps[2]).unwrap())].concat()
+            let activations = backend.mlp_activations(&x, &mlps[2]).unwrap();
+            [values(sums), norms, values(backend.gated_mlp(&x, &mlps[2]).unwrap()), values(activations)]
+                .concat()
         });
     }
 }
@@ -139,5 +168,28 @@ fn nll_over_a_vocabulary_of_several_tiles() {
         [0, 511, 512, 1302].into_iter().chain((4..33).map(|_| rng.u32(0..1303))).collect();
     check(|backend, precision| {
         backend.nll(&x, &backend.matrix(&head, precision).unwrap(), 1.7, &targets).unwrap()
+    });
+}
+
+#[test]
+fn a_divergence_from_summaries_is_that_of_the_logits() {
+    let mut rng = Rng::with_seed(8);
+    let (before, head, scale) = (random(&mut rng, 33, 50), random(&mut rng, 1303, 50), 1.7);
+    let after = (&before + (random(&mut rng, 33, 50) * 0.02).unwrap()).unwrap();
+    check(|backend, precision| {
+        let (matrix, rounded) =
+            (backend.matrix(&head, precision).unwrap(), |x| backend.rounded(x, precision).unwrap());
+        let [old, new] = [&before, &after].map(|x| backend.summaries(x, &matrix, scale, &[0; 33]).unwrap());
+        let expected = backend.expected_rows(&rounded(&before), &old, &rounded(&head)).unwrap();
+        let drift = backend.drift(&rounded(&before), &rounded(&after), &expected).unwrap();
+        let change: f64 = old.iter().zip(&new).map(|(old, new)| new.log_sum_exp() - old.log_sum_exp()).sum();
+        let kl = (change - f64::from(scale) * drift.expected_logit) as f32;
+        let wanted: f32 =
+            backend.shifts(&before, &after, &matrix, scale).unwrap().iter().map(|shift| shift.kl).sum();
+        assert!((kl / wanted - 1.0).abs() < 1e-3, "{}: {kl} is not {wanted}", backend.describe(precision));
+
+        let tops = backend.likeliest(&after, &matrix).unwrap();
+        assert!(tops.into_iter().eq(new.iter().map(|summary| Some(summary.top))));
+        new.iter().map(Summary::entropy).chain(drift.total).collect()
     });
 }
