@@ -61,7 +61,9 @@ impl Model {
         let positions = requests.iter().map(longest).max().unwrap_or(0);
         let rotary = self.architecture.rope.tables(positions, self.settings.backend.device())?;
         let layers = self.info.geometry.layers;
-        let (step_rows, cache_tokens) = (self.step_rows(layers * self.layer_weights()), self.cache_tokens());
+        let longest_prompt = requests.iter().map(|request| request.prompt.len()).max().unwrap_or(0);
+        let step_rows = self.step_rows(layers * self.layer_work(longest_prompt));
+        let cache_tokens = self.cache_tokens();
 
         let start = |(index, request)| Running::new(index, request, longest(request), layers);
         let mut waiting = (requests.iter().enumerate())

@@ -154,24 +154,26 @@ impl Model {
         (budget_bytes / (rows * self.architecture.width * size_of::<f32>())).clamp(1024, 32_768)
     }
 
-    /// How many tokens to take through so many weights before the caller hears of it again.
-    pub(crate) fn step_rows(&self, weights: usize) -> usize {
+    /// How many tokens, of so much work each, to take before the caller hears of it again.
+    pub(crate) fn step_rows(&self, work: usize) -> usize {
         // About 50 ms on two cores. Fewer rows than the least would wait for memory.
-        const MULTIPLICATIONS: usize = 16 << 30;
+        const STEP_WORK: usize = 16 << 30;
         match self.settings.backend {
-            Backend::Cpu(_) => (MULTIPLICATIONS / weights).clamp(48, self.wave_tokens()),
+            Backend::Cpu(_) => (STEP_WORK / work).clamp(48, self.wave_tokens()),
             Backend::Generic(_) => self.wave_tokens(),
         }
     }
 
-    /// How many weights one token meets in a layer.
-    pub(crate) fn layer_weights(&self) -> usize {
+    /// The multiplications for one token in a layer, after `context` others. Attention's are in f32,
+    /// and count double.
+    pub(crate) fn layer_work(&self, context: usize) -> usize {
         let model = &self.architecture;
-        let attention = 2 * (model.heads + model.key_heads) * model.head_width;
-        model.width * (attention + 3 * model.mlp_width * model.geometry.top_k().max(1))
+        let projections = 2 * (model.heads + model.key_heads) * model.head_width;
+        let weights = model.width * (projections + 3 * model.mlp_width * model.geometry.top_k().max(1));
+        weights + 4 * context * model.heads * model.head_width
     }
 
-    pub(crate) fn head_weights(&self) -> usize {
+    pub(crate) fn head_work(&self) -> usize {
         self.info.width * self.info.vocabulary
     }
 }

@@ -44,7 +44,8 @@ struct Scan<'a> {
     model: &'a Model,
     reference: &'a Reference,
     pause: Pause<'a>,
-    /// In multiplications by a weight.
+    /// In multiplications: for one token in one layer, so far, and in all.
+    token_work: usize,
     done: f64,
     total: f64,
 }
@@ -77,12 +78,11 @@ impl Model {
 
         let stretches = reference.opening.iter().chain([&reference.body]);
         let tokens: usize = stretches.flat_map(|stretch| &stretch.lengths).sum();
-        let (layer_work, head_work) =
-            (tokens * self.layer_weights(), reference.positions() * self.head_weights());
-        let total =
-            order.iter().map(|(first, _)| ((layers - 1 - first) * layer_work + head_work) as f64).sum();
-        let mut scan = Scan { model: self, reference, pause, done: 0.0, total };
-        let batch_size = (self.step_rows(self.layer_weights()) / tokens).max(1);
+        let token_work = self.layer_work(reference.rotary.0.dim(0)?);
+        let (layer_work, head_work) = (tokens * token_work, reference.positions() * self.head_work());
+        let work = order.iter().map(|(first, _)| ((layers - 1 - first) * layer_work + head_work) as f64);
+        let mut scan = Scan { model: self, reference, pause, token_work, done: 0.0, total: work.sum() };
+        let batch_size = (self.step_rows(token_work) / tokens).max(1);
 
         let mut results = vec![None; steerings.len()];
         for specimens in order.chunks(LENS_BATCH) {
@@ -146,7 +146,7 @@ impl Scan<'_> {
         steerings: &[&Steering],
     ) -> Result<()> {
         let (model, mut outputs) = (self.model, Vec::new());
-        for block in blocks(0..copies.residual.dim(0)?, model.step_rows(model.layer_weights()), 1) {
+        for block in blocks(0..copies.residual.dim(0)?, model.step_rows(self.token_work), 1) {
             let overlap =
                 |rows: &Range<usize>| rows.end.min(block.end).saturating_sub(rows.start.max(block.start));
             let parts = copies.sequences.iter().map(overlap).zip(&mut *pasts);
@@ -154,7 +154,7 @@ impl Scan<'_> {
             let positions = Positions::new(lengths, self.reference.rotary.clone());
             let input = copies.residual.narrow(0, block.start, block.len())?;
             outputs.push(in_pool(|| model.continue_layer(layer, &input, &positions, &mut pasts))?);
-            self.advance(block.len() * model.layer_weights())?;
+            self.advance(block.len() * self.token_work)?;
         }
         copies.residual = Tensor::cat(&outputs, 0)?;
         copies.steer(model, layer, steerings)
@@ -165,10 +165,10 @@ impl Scan<'_> {
         let Self { model, reference: Reference { scored, targets, baseline, .. }, .. } = *self;
         let backend = &model.settings.backend;
         let (x, mut summaries) = (model.final_norm(&rows_of(output, scored)?)?, Vec::new());
-        for block in blocks(0..targets.len(), model.step_rows(model.head_weights()), 1) {
+        for block in blocks(0..targets.len(), model.step_rows(model.head_work()), 1) {
             summaries
                 .extend(model.summaries(&x.narrow(0, block.start, block.len())?, &targets[block.clone()])?);
-            self.advance(block.len() * model.head_weights())?;
+            self.advance(block.len() * model.head_work())?;
         }
         let states = backend.rounded(&x, model.settings.precision)?;
         let drift = backend.drift(&baseline.states, &states, &baseline.expected_rows)?;
