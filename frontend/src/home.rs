@@ -20,7 +20,7 @@ const VIEWS: [(Page, Icon, &str); 9] = [
     (Page::Lens, Icon::Search, "What the model would predict if it stopped at each layer."),
     (Page::Experiments, Icon::Flask, "Controlled experiments, each with a plain verdict and a report."),
     (Page::Claims, Icon::Seal, "What the lab asserts, on which evidence, and who has reviewed it."),
-    (Page::Corpora, Icon::Leaf, "Every passage and its labels."),
+    (Page::Specimens, Icon::Leaf, "A catalog of steered neurons: their quirks, replies and neighbours."),
     (Page::Lesson, Icon::Sliders, "A toy router to play with, and a real token explained."),
 ];
 

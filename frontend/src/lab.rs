@@ -8,6 +8,7 @@ use routescope_shared::api::{Action, CorpusId, Group, ModelInfo, Outcome, Overvi
 use routescope_shared::corpus::CorpusSummary;
 use routescope_shared::geometry::Geometry;
 use routescope_shared::job::Job;
+use routescope_shared::specimens::CatalogId;
 
 const TICK_MILLISECONDS: u32 = 150;
 /// Ticks between two polls while no job is open.
@@ -21,6 +22,7 @@ pub struct Lab {
     pub model: Memo<Option<ModelInfo>>,
     pub corpora: Memo<Vec<CorpusSummary>>,
     pub groups: Memo<Vec<Group>>,
+    pub catalogs: Memo<Vec<(CatalogId, String)>>,
     pub jobs: Memo<Vec<Job>>,
     pub fitted_lens: Memo<Option<String>>,
     pub revision: Memo<u64>,
@@ -45,6 +47,7 @@ impl Lab {
             model: part(overview, |overview| overview.model.clone()),
             corpora: part(overview, |overview| overview.corpora.clone()),
             groups: part(overview, |overview| overview.groups.clone()),
+            catalogs: part(overview, |overview| overview.catalogs.clone()),
             jobs: part(overview, |overview| overview.jobs.clone()),
             fitted_lens: part(overview, |overview| overview.fitted_lens.clone()),
             revision: part(overview, |overview| overview.revision),

@@ -20,6 +20,7 @@ mod page;
 mod passage;
 mod scope;
 mod shell;
+mod specimens;
 mod theme;
 mod ui;
 mod url;

@@ -19,13 +19,14 @@ pub enum Page {
     Lens,
     Experiments,
     Claims,
+    Specimens,
     Lesson,
     Corpora,
 }
 
 impl Page {
     /// In the order of the menu, each with its name in the address and its title.
-    pub const ALL: [(Self, &str, &str); 11] = [
+    pub const ALL: [(Self, &str, &str); 12] = [
         (Self::Home, "", "Home"),
         (Self::Explorer, "explorer", "Explorer"),
         (Self::Animation, "animation", "Animation"),
@@ -35,6 +36,7 @@ impl Page {
         (Self::Lens, "lens", "Lens"),
         (Self::Experiments, "experiments", "Experiments"),
         (Self::Claims, "claims", "Claims"),
+        (Self::Specimens, "specimens", "Specimens"),
         (Self::Lesson, "lesson", "How routing works"),
         (Self::Corpora, "corpora", "Corpora"),
     ];

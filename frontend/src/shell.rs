@@ -8,7 +8,9 @@ use crate::scope::NeedsRouting;
 use crate::theme::{Theme, ThemeSwitch};
 use crate::ui::{Icon, Skeleton, remounted};
 use crate::url::Url;
-use crate::{animation, atlas, claims, compare, corpora, experiments, expert, explorer, home, lens, lesson};
+use crate::{
+    animation, atlas, claims, compare, corpora, experiments, expert, explorer, home, lens, lesson, specimens,
+};
 use leptos::prelude::*;
 
 #[component]
@@ -57,6 +59,7 @@ pub fn Shell() -> impl IntoView {
         Page::Lens => view! { <lens::Lens /> }.into_any(),
         Page::Experiments => view! { <experiments::Experiments /> }.into_any(),
         Page::Claims => view! { <claims::Claims /> }.into_any(),
+        Page::Specimens => view! { <specimens::Specimens /> }.into_any(),
         Page::Lesson => view! { <lesson::Lesson /> }.into_any(),
         Page::Corpora => view! { <corpora::Corpora /> }.into_any(),
     };

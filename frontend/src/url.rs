@@ -73,7 +73,9 @@ impl Url {
     pub fn follow(self, address: &str) {
         let parameters = parse(address);
         if self.state.with_untracked(|now| {
-            ["page", "expert", "kind", "report"].iter().any(|&key| now.get(key) != parameters.get(key))
+            ["page", "expert", "kind", "report", "specimen", "view"]
+                .iter()
+                .any(|&key| now.get(key) != parameters.get(key))
         }) {
             window().scroll_to_with_x_and_y(0.0, 0.0);
         }

@@ -10,6 +10,7 @@ use crate::import::{Document, ImportOptions};
 use crate::job::{Job, JobId, Task};
 use crate::relay::Layout;
 use crate::report::ReportId;
+use crate::specimens::{CatalogId, Settings};
 use crate::sums::Sums;
 use crate::text::Span;
 use crate::variant::Variant;
@@ -34,9 +35,11 @@ pub struct Overview {
     pub model: Option<ModelInfo>,
     pub corpora: Vec<CorpusSummary>,
     pub groups: Vec<Group>,
+    /// The ids and names of the specimen catalogs, oldest first.
+    pub catalogs: Vec<(CatalogId, String)>,
     /// The file name of the model's Jacobian lens.
     pub fitted_lens: Option<String>,
-    /// Grows whenever passages, captures, lenses, reports or claims change.
+    /// Grows whenever passages, captures, lenses, reports, claims or catalogs change.
     pub revision: u64,
     /// Every job that has not ended, and the latest ones that have.
     pub jobs: Vec<Job>,
@@ -201,6 +204,8 @@ pub enum Action {
     },
     MoveClaim(ClaimId, Step),
     DeleteClaim(ClaimId),
+    /// With a document, that is the new prompt suite.
+    Configure(CatalogId, Settings, Option<Document>),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

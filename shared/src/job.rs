@@ -3,6 +3,7 @@
 use crate::api::CorpusId;
 use crate::experiment::{Experiment, Study};
 use crate::lens::Readout;
+use crate::specimens::{CatalogId, Work};
 use crate::variant::Variant;
 use serde::{Deserialize, Serialize};
 
@@ -17,6 +18,8 @@ pub struct Job {
     pub progress: Progress,
     /// The outcome, or the reason for a failure.
     pub message: String,
+    /// The texts that it streams.
+    pub output: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -31,14 +34,18 @@ pub enum Task {
     BuildCorpus(String),
     Experiment(Box<Experiment>),
     Study(Study),
+    /// Makes a catalog of the served model if it is dense, and else of a small one, and fills it a little.
+    StartCatalog,
+    Specimens(CatalogId, Work),
 }
 
 impl Task {
     /// A task goes ahead of a running one of lower priority, between two of its layers.
     pub fn priority(&self) -> u8 {
         match self {
-            Self::CapturePassage(_) => 3,
-            Self::Read(..) => 2,
+            Self::CapturePassage(_) | Self::Specimens(_, Work::Play(..)) => 4,
+            Self::Read(..) | Self::Specimens(_, Work::Examine(_) | Work::Scan(_)) => 3,
+            Self::Specimens(_, Work::Pick(_)) => 2,
             _ => 1,
         }
     }
@@ -79,6 +86,10 @@ pub enum Phase {
     Fetching,
     Ablating,
     Probing,
+    Calibrating,
+    Scanning,
+    Generating,
+    Listening,
 }
 
 impl Phase {
@@ -92,6 +103,10 @@ impl Phase {
             Self::Fetching => "Fetching books",
             Self::Ablating => "Running the arms",
             Self::Probing => "Running the lens",
+            Self::Calibrating => "Choosing the dose",
+            Self::Scanning => "Scanning",
+            Self::Generating => "Generating",
+            Self::Listening => "Reading the lab's passages",
         }
     }
 
@@ -100,7 +115,8 @@ impl Phase {
         match self {
             Self::Downloading => "byte",
             Self::Waiting | Self::Loading | Self::Reading => "layer",
-            Self::Capturing | Self::Ablating | Self::Probing => "token",
+            Self::Capturing | Self::Ablating | Self::Probing | Self::Generating | Self::Listening => "token",
+            Self::Calibrating | Self::Scanning => "specimen",
             Self::Fetching => "book",
         }
     }

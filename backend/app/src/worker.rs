@@ -1,13 +1,18 @@
-//! The one thread that owns the model and works through the lab's jobs.
+//! The one thread that owns the models and works through the lab's jobs.
 
 use crate::terminal::Meter;
 use anyhow::{Context, Result, anyhow, ensure};
 use routescope_engine::{Model, Report, Settings};
-use routescope_lab::{Lab, starter, tasks};
-use routescope_shared::job::{Job, JobState, Phase, Progress};
-use std::cell::{OnceCell, RefCell};
+use routescope_lab::tasks::{self, Models};
+use routescope_lab::{Lab, reopen, specimens, starter};
+use routescope_shared::api::Manifest;
+use routescope_shared::edits::Edits;
+use routescope_shared::job::{Job, JobState, Progress};
+use routescope_shared::specimens::DEFAULT_MODEL;
+use std::cell::{Cell, OnceCell, RefCell};
 use std::fs::File;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::rc::Rc;
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::time::{Duration, Instant};
 
@@ -19,28 +24,36 @@ pub struct Worker {
     model_name: String,
     settings: Settings,
     /// Opened by the first job, so that browsing needs no weights.
-    model: OnceCell<Model>,
+    served: OnceCell<Rc<Model>>,
+    /// That of the catalog last worked on, if it is another.
+    steered: RefCell<Option<Rc<Model>>>,
+    is_opening: Cell<bool>,
     meter: RefCell<Meter>,
     /// Held so that no second worker takes this one's jobs for interrupted ones.
     _lock: File,
 }
 
 impl Worker {
-    /// `model` is the named model, if it is open already.
-    pub fn new(lab: Lab, model_name: String, settings: Settings, model: Option<Model>) -> Result<Self> {
+    /// Starts the thread. A message on the channel tells it that the queue has changed. `model` is the
+    /// named model, if it is open already.
+    pub fn spawn(
+        lab: Lab,
+        model_name: String,
+        settings: Settings,
+        model: Option<Model>,
+    ) -> Result<Sender<()>> {
         let lock = File::create(lab.folder().join("server.lock")).context("cannot write to the lab")?;
         ensure!(lock.try_lock().is_ok(), "another server is using the lab {}", lab.folder().display());
         lab.requeue_interrupted_jobs()?;
         starter::offer(&lab, &model_name)?;
-        let model = model.map_or_else(OnceCell::new, OnceCell::from);
-        Ok(Self { lab, model_name, settings, model, meter: RefCell::default(), _lock: lock })
-    }
-
-    /// Starts the thread. A message on the channel tells it that the queue has changed.
-    pub fn spawn(self) -> Sender<()> {
         let (sender, receiver) = channel();
-        std::thread::spawn(move || self.work(&receiver));
-        sender
+        std::thread::spawn(move || {
+            let served = model.map(Rc::new).map_or_else(OnceCell::new, OnceCell::from);
+            let (steered, is_opening, meter) = Default::default();
+            Self { lab, model_name, settings, served, steered, is_opening, meter, _lock: lock }
+                .work(&receiver)
+        });
+        Ok(sender)
     }
 
     fn work(&self, wake: &Receiver<()>) {
@@ -78,18 +91,50 @@ impl Worker {
                 ensure!(self.lab.advance_job(job.id, progress)?, "cancelled");
                 last_stored = Some(Instant::now());
             }
-            // The job is between two layers or books here, and its work waits on the stack.
-            let is_fetching = progress.phase == Phase::Fetching;
-            if self.model.get().is_some() || is_fetching { self.drain(job.task.priority()) } else { Ok(()) }
+            // The job is between two steps here, and its work waits on the stack.
+            if self.is_opening.get() { Ok(()) } else { self.drain(job.task.priority()) }
         };
-        tasks::run(&self.lab, &job.task, |report| self.model(report), report)
+        tasks::run(&self.lab, &job.task, self, report)
     }
 
-    fn model(&self, report: Report) -> Result<&Model> {
-        if let Some(model) = self.model.get() {
+    /// No other job starts meanwhile, since it might open the same model.
+    fn open(&self, open: impl FnOnce() -> Result<Model>) -> Result<Rc<Model>> {
+        self.is_opening.set(true);
+        let model = open();
+        self.is_opening.set(false);
+        model.map(Rc::new)
+    }
+}
+
+impl Models for Worker {
+    fn served(&self, report: Report) -> Result<Rc<Model>> {
+        if let Some(model) = self.served.get() {
+            return Ok(model.clone());
+        }
+        let model = self.open(|| Model::open(&self.model_name, &self.settings, report))?;
+        Ok(self.served.get_or_init(|| model).clone())
+    }
+
+    fn steered(&self, manifest: Option<&Manifest>, report: Report) -> Result<Rc<Model>> {
+        let is_dense = self.lab.latest_model(Some(&self.model_name))?.is_some_and(|own| own.info.neurons > 0);
+        if manifest.is_none() && is_dense {
+            return self.served(report);
+        }
+        let fits = |model: &Rc<Model>| match manifest {
+            Some(manifest) => specimens::is_same_run(manifest, &model.manifest(&Edits::default())),
+            None => model.info.name == DEFAULT_MODEL,
+        };
+        if let Some(model) =
+            [self.served.get().cloned(), self.steered.borrow().clone()].into_iter().flatten().find(fits)
+        {
             return Ok(model);
         }
-        let model = Model::open(&self.model_name, &self.settings, report)?;
-        Ok(self.model.get_or_init(|| model))
+        self.steered.take();
+        let model = self.open(|| match manifest {
+            Some(manifest) => reopen(manifest, self.settings.backend.clone(), report),
+            None => Model::open(DEFAULT_MODEL, &self.settings, report),
+        })?;
+        self.steered.replace(Some(model.clone()));
+        Ok(model)
     }
 }

@@ -6,7 +6,7 @@ use routescope_shared::job::{Job, JobId, JobState, Progress, Task};
 use routescope_shared::lens::Readout;
 use rusqlite::{Row, params};
 
-const COLUMNS: &str = "id, task, title, json_quote(state), progress, message";
+const COLUMNS: &str = "id, task, title, json_quote(state), progress, message, output";
 /// How many of the latest jobs are listed even if they have ended.
 const HISTORY: usize = 8;
 
@@ -31,6 +31,11 @@ impl Lab {
             Task::BuildCorpus(name) => format!("Build the study corpus as {}", checked_name(name)?),
             Task::Experiment(own) => format!("{}: {}", own.kind.about().title, own.subject()),
             Task::Study(study) => format!("The whole study, from {} to {}", study.discovery, study.test),
+            Task::StartCatalog => "Start the specimen catalog".into(),
+            Task::Specimens(id, work) => {
+                work.check(&self.catalog(*id)?.model).map_err(anyhow::Error::msg)?;
+                work.title()
+            }
             Task::Starter => "Set up the starter lab".into(),
         };
         self.db.execute(
@@ -55,6 +60,13 @@ impl Lab {
     pub fn advance_job(&self, id: JobId, progress: Progress) -> Result<bool> {
         let sql = "UPDATE jobs SET progress = ? WHERE id = ? AND state = 'running'";
         Ok(self.db.execute(sql, params![to_json(&progress), id])? == 1)
+    }
+
+    /// Shows pages the texts that a running task has so far.
+    pub(crate) fn stream(&self, task: &Task, output: &[String]) -> Result<()> {
+        let sql = "UPDATE jobs SET output = ? WHERE state = 'running' AND task = ?";
+        self.db.execute(sql, [to_json(&output), to_json(task)])?;
+        Ok(())
     }
 
     /// Ends a job, unless it was cancelled meanwhile.
@@ -112,6 +124,7 @@ fn read_job(row: &Row) -> rusqlite::Result<Job> {
         state: json_column(row, 3)?,
         progress: json_column(row, 4)?,
         message: row.get(5)?,
+        output: json_column(row, 6)?,
     })
 }
 

@@ -1,4 +1,4 @@
-//! A lab: a folder of corpora, captures, groups, reports, claims and jobs. Browsing one needs no weights.
+//! A lab: a folder of corpora, captures, groups, reports, claims, specimens and jobs. Browsing one needs no weights.
 
 mod captures;
 mod claims;
@@ -18,10 +18,11 @@ mod profile;
 mod reports;
 pub mod run;
 mod segment;
+pub mod specimens;
 pub mod starter;
 mod store;
 pub mod tasks;
 
-pub use models::StoredModel;
+pub use models::{StoredModel, reopen};
 pub use pending_file::PendingFile;
 pub use store::Lab;

@@ -2,6 +2,7 @@
 
 use crate::store::{Lab, json_column, to_json};
 use anyhow::Result;
+use routescope_engine::{Backend, BeginningOfText, Model, Precision, Report, Settings, is_hub_id};
 use routescope_shared::api::{Manifest, ModelInfo};
 use rusqlite::params;
 use serde::{Deserialize, Serialize};
@@ -11,6 +12,29 @@ use serde::{Deserialize, Serialize};
 pub struct StoredModel {
     pub(crate) id: i64,
     pub info: ModelInfo,
+}
+
+/// Opens the model of a manifest. If a hub model has moved on, the recorded commit is fetched.
+pub fn reopen(manifest: &Manifest, backend: Backend, report: Report) -> Result<Model> {
+    let Manifest { model, revision, .. } = manifest;
+    let settings = Settings {
+        backend,
+        precision: if manifest.precision == Precision::Exact.name() {
+            Precision::Exact
+        } else {
+            Precision::Fast
+        },
+        beginning_of_text: manifest
+            .beginning_of_text
+            .map_or(BeginningOfText::Never, |_| BeginningOfText::Always),
+    };
+    let opened = Model::open(model, &settings, report)?;
+    match model.split('@').next().filter(|id| is_hub_id(id) && !revision.is_empty()) {
+        Some(id) if opened.info.revision != *revision => {
+            Model::open(&format!("{id}@{revision}"), &settings, report)
+        }
+        _ => Ok(opened),
+    }
 }
 
 /// How a model last ran, from which the cost of further work is estimated.

@@ -1,6 +1,6 @@
 -- docs/lab.md describes this format.
 
--- One row. Its number grows with every change to passages, captures, lenses, reports and claims.
+-- One row. Its number grows with every change to passages, captures, lenses, reports, claims and catalogs.
 CREATE TABLE revision (number INTEGER NOT NULL) STRICT;
 INSERT INTO revision VALUES (0);
 
@@ -130,6 +130,70 @@ CREATE TABLE claims (
     body TEXT NOT NULL -- JSON: the author, and every step with the statement and evidence that it left.
 ) STRICT;
 
+CREATE TABLE catalogs (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    name TEXT NOT NULL UNIQUE,
+    key TEXT NOT NULL UNIQUE, -- A hash of the model's revision, the precision and any reference passages.
+    body TEXT NOT NULL -- JSON: model, manifest, reference text, layer norms and settings.
+) STRICT;
+
+CREATE TABLE catalog_tables (
+    catalog INTEGER PRIMARY KEY REFERENCES catalogs ON DELETE CASCADE,
+    recipe TEXT NOT NULL, -- JSON.
+    vocabulary TEXT NOT NULL -- JSON: each token's spelling.
+) STRICT;
+
+CREATE TABLE specimens (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    catalog INTEGER NOT NULL REFERENCES catalogs ON DELETE CASCADE,
+    name TEXT NOT NULL,
+    kl REAL NOT NULL,
+    agreement REAL NOT NULL,
+    delta_nll REAL NOT NULL,
+    entropy REAL NOT NULL,
+    lens BLOB NOT NULL, -- 8 boosted tokens, then 8 suppressed: each a u32 id and an f32 change, little-endian.
+    profile BLOB NOT NULL, -- 256 of i8.
+    UNIQUE (catalog, name)
+) STRICT;
+
+-- Scans for dose-response curves, which are not listed.
+CREATE TABLE probes (
+    catalog INTEGER NOT NULL REFERENCES catalogs ON DELETE CASCADE,
+    name TEXT NOT NULL,
+    kl REAL NOT NULL,
+    agreement REAL NOT NULL,
+    delta_nll REAL NOT NULL,
+    entropy REAL NOT NULL,
+    PRIMARY KEY (catalog, name)
+) STRICT;
+
+CREATE TABLE replies (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    catalog INTEGER NOT NULL REFERENCES catalogs ON DELETE CASCADE,
+    specimen TEXT NOT NULL, -- Empty for the unsteered model.
+    most_tokens INTEGER NOT NULL,
+    prompt TEXT NOT NULL,
+    text TEXT NOT NULL,
+    is_stopped INTEGER NOT NULL,
+    repetition REAL NOT NULL,
+    loss REAL NOT NULL,
+    UNIQUE (catalog, specimen, most_tokens, prompt)
+) STRICT;
+
+CREATE TABLE picks (
+    catalog INTEGER NOT NULL REFERENCES catalogs ON DELETE CASCADE,
+    specimen TEXT NOT NULL,
+    PRIMARY KEY (catalog, specimen)
+) STRICT;
+
+CREATE TABLE peaks (
+    catalog INTEGER NOT NULL REFERENCES catalogs ON DELETE CASCADE,
+    layer INTEGER NOT NULL,
+    passages TEXT NOT NULL, -- A hash of the ids of those that were read.
+    records BLOB NOT NULL, -- [neurons, 2 signs, 5]: passage id, start byte, end byte (u32) and activation (f32).
+    PRIMARY KEY (catalog, layer)
+) STRICT;
+
 CREATE TABLE jobs (
     id INTEGER PRIMARY KEY,
     model_name TEXT NOT NULL,
@@ -138,6 +202,7 @@ CREATE TABLE jobs (
     title TEXT NOT NULL,
     state TEXT NOT NULL CHECK (state IN ('queued', 'running', 'done', 'failed', 'cancelled')),
     progress TEXT NOT NULL, -- JSON.
-    message TEXT NOT NULL DEFAULT ''
+    message TEXT NOT NULL DEFAULT '',
+    output TEXT NOT NULL DEFAULT '[]' -- JSON: the texts that it streams.
 ) STRICT;
 CREATE INDEX jobs_by_state ON jobs (state);

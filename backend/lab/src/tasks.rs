@@ -3,7 +3,7 @@
 use crate::models::StoredModel;
 use crate::run::{Mode, capture};
 use crate::store::Lab;
-use crate::{experiments, imports, starter};
+use crate::{experiments, imports, specimens, starter};
 use anyhow::{Context, Result, bail, ensure};
 use routescope_corpus::{Passage, recipe};
 use routescope_engine::{Model, Report};
@@ -13,27 +13,31 @@ use routescope_shared::experiment::Cost;
 use routescope_shared::format::counted;
 use routescope_shared::job::Task;
 use routescope_shared::variant::Variant;
+use std::rc::Rc;
 
-/// Returns a sentence about the outcome. `open` is called only by a task that needs the model.
-pub fn run<'m>(
-    lab: &Lab,
-    task: &Task,
-    open: impl FnOnce(Report) -> Result<&'m Model>,
-    report: Report,
-) -> Result<String> {
+/// Opens models for tasks, and is asked only by a task that needs one.
+pub trait Models {
+    /// The one whose routing the lab shows.
+    fn served(&self, report: Report) -> Result<Rc<Model>>;
+    /// A catalog's, or without a manifest the one that a new catalog should be of.
+    fn steered(&self, manifest: Option<&Manifest>, report: Report) -> Result<Rc<Model>>;
+}
+
+/// Returns a sentence about the outcome.
+pub fn run(lab: &Lab, task: &Task, models: &dyn Models, report: Report) -> Result<String> {
     match task {
-        Task::Starter => starter::build(lab, open(report)?, report),
+        Task::Starter => starter::build(lab, &*models.served(report)?, report),
         Task::CaptureCorpus(corpus) => {
-            let (model, passages) = (open(report)?, lab.passages(*corpus)?);
+            let (model, passages) = (&*models.served(report)?, lab.passages(*corpus)?);
             Ok(capture(lab, model, &passages, &Edits::default(), Mode::Resume, report)?.to_string())
         }
         Task::CapturePassage(variant) => {
-            let tokens = capture_variant(lab, open(report)?, variant, report)?.tokens.len();
+            let tokens = capture_variant(lab, &*models.served(report)?, variant, report)?.tokens.len();
             Ok(format!("Captured {}.", counted(tokens as u64, "token")))
         }
         Task::Read(variant, kind) => {
             ensure!(variant.knockout.is_empty(), "a lens reads the model as it is, without a knockout");
-            let model = open(report)?;
+            let model = &*models.served(report)?;
             lab.read_out(model, &capture_variant(lab, model, variant, report)?, *kind, report)?;
             Ok("Done.".into())
         }
@@ -41,11 +45,21 @@ pub fn run<'m>(
             let added = lab.add_imports(name, &imports::follow_recipe(recipe::STUDY, report)?)?;
             Ok(format!("Added {} to {name}.", counted(added.new as u64, "passage")))
         }
-        Task::Experiment(experiment) => {
-            Ok(format!("Report {} is ready.", experiments::run(lab, open(report)?, experiment, report)?))
+        Task::Experiment(experiment) => Ok(format!(
+            "Report {} is ready.",
+            experiments::run(lab, &*models.served(report)?, experiment, report)?
+        )),
+        Task::StartCatalog => specimens::start(lab, &*models.steered(None, report)?, report),
+        Task::Specimens(id, work) => {
+            let model = models.steered(Some(&lab.catalog(*id)?.manifest), report)?;
+            specimens::Steerer::new(lab, &model, *id, report)?.perform(
+                work,
+                &|output| lab.stream(task, output),
+                report,
+            )
         }
         Task::Study(study) => {
-            let ids = experiments::study::run_all(lab, open(report)?, study, report)?;
+            let ids = experiments::study::run_all(lab, &*models.served(report)?, study, report)?;
             Ok(format!("{} are ready.", counted(ids.len() as u64, "report")))
         }
     }

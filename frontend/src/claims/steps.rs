@@ -2,7 +2,7 @@
 
 use super::ClaimEditor;
 use crate::lab::Lab;
-use crate::ui::{Dialog, Select, Submission};
+use crate::ui::{Dialog, Select, Submission, TextField};
 use leptos::prelude::*;
 use routescope_shared::api::Action;
 use routescope_shared::claim::{Claim, ClaimId, ClaimState, Review, Step};
@@ -64,9 +64,9 @@ fn review(id: ClaimId, version: u32, open: RwSignal<bool>) -> impl IntoView {
         <Dialog title="Record a review" open>
             <form on:submit=submit>
                 <div class="options">
-                    <label class="field"><span>"Reviewer"</span><input name="reviewer" autofocus bind:value=reviewer /></label>
+                    <TextField label="Reviewer" name="reviewer" text=reviewer />
                     <Select label="Answer" options=Vec::from(answers.map(|(value, text)| (value.into(), text.into()))) value=answer on_change=move |own| answer.set(own) />
-                    <label class="field"><span>"Of version"</span><input name="version" inputmode="numeric" bind:value=seen /></label>
+                    <TextField label="Of version" name="version" text=seen />
                     <label class="field"><span>"Date"</span><input name="date" type="date" title="Today, if left empty" bind:value=date /></label>
                 </div>
                 <label class="field tall"><span>"Their notes"</span><textarea name="notes" rows="4" bind:value=notes></textarea></label>

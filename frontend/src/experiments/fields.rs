@@ -1,7 +1,7 @@
 //! A control for each setting of an experiment. Each edits the text that the command line would take.
 
 use crate::lab::Lab;
-use crate::ui::Select;
+use crate::ui::{Select, TextField};
 use leptos::prelude::*;
 use routescope_shared::contrast::TOKENS_KEY;
 use routescope_shared::experiment::{About, Kind, Setting};
@@ -33,22 +33,13 @@ pub fn field(kind: Kind, (setting, text): Typed, facets: Memo<Vec<Facet>>) -> im
             let set = move |event| text.set(event_target_checked(&event).to_string());
             (view! { <label class="field"><span></span><div><input type="checkbox" name=name on:change=set />{title}</div></label> }.into_any(), help)
         }
-        _ => (line(title, name, text).into_any(), help),
+        _ => (view! { <TextField label=title name text /> }.into_any(), help),
     };
     view! {
         <div class="setting">
             {control}
             <small>{help}</small>
         </div>
-    }
-}
-
-fn line(title: &'static str, name: &'static str, text: RwSignal<String>) -> impl IntoView {
-    view! {
-        <label class="field">
-            <span>{title}</span>
-            <input name=name bind:value=text />
-        </label>
     }
 }
 
@@ -77,7 +68,7 @@ fn group(kind: Kind, text: RwSignal<String>) -> impl IntoView {
     };
     view! {
         <Select label="Group" options value=Signal::derive(move || if is_listed.get() { LISTED.into() } else { text.get() }) on_change=choose />
-        <Show when=move || is_listed.get()>{line("Experts", "experts", text)}</Show>
+        <Show when=move || is_listed.get()><TextField label="Experts" name="experts" text /></Show>
     }
 }
 

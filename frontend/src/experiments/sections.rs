@@ -99,7 +99,7 @@ fn excerpts(groups: &[Excerpts]) -> impl IntoView + use<> {
     let group = |Excerpts { heading, remark, experts, contexts: own }: &Excerpts| {
         view! {
             <h3><span class="token">{heading.clone()}</span>" "<span class="caption">{remark.clone()}</span></h3>
-            {contexts(own, &ExpertId::join(experts), top)}
+            {contexts(own, Some(&ExpertId::join(experts)), top)}
         }
     };
     groups.iter().map(group).collect_view()

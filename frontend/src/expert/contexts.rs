@@ -7,8 +7,8 @@ use routescope_shared::format::significant;
 use routescope_shared::profile::Context;
 use routescope_shared::tint::TOP_LEVEL;
 
-/// The tint is full at a strength of `top`. Each line opens the explorer on `group`.
-pub fn contexts(contexts: &[Context], group: &str, top: f32) -> impl IntoView + use<> {
+/// The tint is full at a strength of `top`. Each line opens its passage in the explorer, at its token if there is a `group`.
+pub fn contexts(contexts: &[Context], group: Option<&str>, top: f32) -> impl IntoView + use<> {
     let piece = |(text, reap): &(String, Option<f32>)| {
         let level =
             reap.map_or(0, |reap| 1 + ((reap / top).min(1.0) * f32::from(TOP_LEVEL - 1)).round() as u8);
@@ -19,14 +19,15 @@ pub fn contexts(contexts: &[Context], group: &str, top: f32) -> impl IntoView + 
         }
     };
     let line = |context: &Context| {
-        let (passage, token, group) = (context.passage.to_string(), context.token.to_string(), group);
+        let (passage, token) =
+            (context.passage.to_string(), group.map(|_| context.token.to_string()).unwrap_or_default());
         let (before, after) = context.pieces.split_at(context.focus);
         view! {
             <a
                 class="context"
                 title=context.title.clone()
                 href=Page::Explorer
-                    .link(&[("passage", &passage), ("token", &token), ("group", group), ("off", "")])
+                    .link(&[("passage", &passage), ("token", &token), ("group", group.unwrap_or_default()), ("off", "")])
             >
                 <small>{significant(context.strength.into(), 3)}</small>
                 <span class="before">

@@ -135,7 +135,7 @@ fn described(profile: &Profile, seed: Memo<Option<u64>>) -> impl IntoView + use<
             {stats} <div class="stack">
                 <section class="card" id="strongest">
                     <h2>"Strongest contexts"</h2>
-                    {contexts(&profile.strongest, &profile.expert.to_string(), top)}
+                    {contexts(&profile.strongest, Some(&profile.expert.to_string()), top)}
                     <p class="caption">
                         "The number and the tint are its REAP. One firing from a passage at most; click a line to open it."
                     </p>
@@ -147,7 +147,7 @@ fn described(profile: &Profile, seed: Memo<Option<u64>>) -> impl IntoView + use<
                             "Draw again"
                         </button>
                     </header>
-                    {contexts(&profile.sampled, &profile.expert.to_string(), top)}
+                    {contexts(&profile.sampled, Some(&profile.expert.to_string()), top)}
                     <p class="caption">
                         "Drawn evenly from all its firings, on the same scale. These are what it usually does."
                     </p>

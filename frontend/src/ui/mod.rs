@@ -73,6 +73,21 @@ pub fn Select(
     }
 }
 
+#[component]
+pub fn TextField(
+    label: &'static str,
+    name: &'static str,
+    text: RwSignal<String>,
+    #[prop(optional)] hint: &'static str,
+) -> impl IntoView {
+    view! {
+        <label class="field">
+            <span>{label}</span>
+            <input name=name placeholder=hint bind:value=text />
+        </label>
+    }
+}
+
 /// A button that stays down while something is on.
 #[component]
 pub fn Toggle(

@@ -3,6 +3,7 @@
 use super::{Measures, Site, Specimen, Tier};
 use crate::api::{Manifest, ModelInfo};
 use crate::filter::folded;
+use crate::format::{grouped, percent};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -42,7 +43,7 @@ pub struct ReferenceAnswer {
     pub first_scored: usize,
 }
 
-/// The same few neurons at one dose.
+/// A few neurons, spread over the layers, at one dose.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Rung {
     pub dose: f32,
@@ -102,6 +103,31 @@ impl std::fmt::Display for Band {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let Self { kl, agreement } = self;
         write!(f, "KL {} to {}, agreement {} to {}", kl[0], kl[1], agreement[0], agreement[1])
+    }
+}
+
+impl std::fmt::Display for Check {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Self {
+            probes,
+            dose_factor,
+            similarity_to_itself: itself,
+            similarity_to_nearest_other: other,
+            ..
+        } = self;
+        let [in_catalog, by_profile, by_shift] =
+            [self.found_in_catalog, self.found[0], self.found[1]].map(percent);
+        write!(
+            f,
+            "Of {probes} specimens scanned again at {dose_factor} times their dose, {in_catalog} found themselves first among \
+             all {}. Among themselves {by_profile} did, with a mean similarity of {:.2} to itself and {:.2} to the nearest \
+             other. By plain shifts, without the recipe, {by_shift} did, with {:.2} and {:.2}.",
+            grouped(self.among as u64),
+            itself[0],
+            other[0],
+            itself[1],
+            other[1],
+        )
     }
 }
 

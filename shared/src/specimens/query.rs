@@ -150,7 +150,7 @@ impl Index {
         }
     }
 
-    pub(super) fn point(&self, place: usize, at: [f32; 2]) -> Point {
+    pub fn point(&self, place: usize, at: [f32; 2]) -> Point {
         let Row { specimen, lens, .. } = &self.rows[place];
         let quirks = lens[0][..3].iter().filter_map(|&(id, _)| self.vocabulary.get(id as usize).cloned());
         Point { specimen: *specimen, at, status: self.statuses[place], quirks: quirks.collect() }

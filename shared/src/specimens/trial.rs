@@ -92,14 +92,16 @@ impl Score {
 #[derive(Default)]
 pub struct Controls {
     by_prompt: BTreeMap<String, HashSet<u32>>,
-    all: HashSet<u32>,
+    /// Those of the short test, which every tested specimen has beside it.
+    common: HashSet<u32>,
 }
 
 impl Controls {
-    pub fn new(replies: &Replies) -> Self {
+    pub fn new(replies: &Replies, settings: &Settings) -> Self {
         let by_prompt: BTreeMap<_, _> =
             replies.iter().map(|(prompt, own)| (prompt.clone(), words(&own.text))).collect();
-        Self { all: by_prompt.values().flatten().copied().collect(), by_prompt }
+        let first = settings.prompts_of(Tier::Short).iter().filter_map(|own| by_prompt.get(&own.text));
+        Self { common: first.flatten().copied().collect(), by_prompt }
     }
 }
 
@@ -117,8 +119,10 @@ impl Trial {
             score.coherent += usize::from(is_coherent);
             score.good += usize::from(is_coherent && differ(&own, control));
             running.push(score);
-            // Words that the control uses anywhere are common to all specimens, and would make all alike.
-            own.difference(&controls.all).for_each(|&word| *counts.entry(word).or_default() += 1.0);
+            // Words that the control uses too are common to all specimens, and would make all alike.
+            own.difference(control)
+                .filter(|word| !controls.common.contains(word))
+                .for_each(|&word| *counts.entry(word).or_default() += 1.0);
         }
         let scores =
             Tier::ALL.iter().map_while(|&tier| running.get(settings.prompts_of(tier).len() - 1)).copied();
@@ -161,7 +165,7 @@ mod tests {
             Settings { dose: 1.0, band: Band::default(), reply_tokens: 9, prompts: prompts.collect() };
         let of =
             |replies: Vec<Reply>| Replies::from_iter((0..).map(|number: u8| number.to_string()).zip(replies));
-        let controls = Controls::new(&of(vec![reply("I am a model."); 20]));
+        let controls = Controls::new(&of(vec![reply("I am a model."); 20]), &settings);
         let trial = |replies| Trial::new(&of(replies), &controls, &settings);
         let status = |replies, is_picked| Status::of(true, Some(&trial(replies)), is_picked);
 

@@ -13,7 +13,7 @@ pub const DEFAULT_MODEL: &str = "HuggingFaceTB/SmolLM2-135M-Instruct";
 pub enum Work {
     Scan(Vec<Specimen>),
     Sweep(Sweep),
-    /// A round of tests, in which at most this many of the waiting specimens enter each tier.
+    /// A round of tests, in which at most this many enter each later tier, and four times as many the first.
     Test(usize),
     /// Straight to the full test.
     Pick(Vec<Specimen>),

@@ -10,6 +10,8 @@ mod lens;
 mod options;
 mod report;
 mod serve;
+mod specimen_text;
+mod specimens;
 
 use crate::terminal::Meter;
 use anyhow::Result;
@@ -53,6 +55,8 @@ enum Command {
     /// Draft, review, publish and retract claims
     #[command(subcommand)]
     Claim(claim::Claims),
+    /// Steer a dense model's neurons, and catalog what each does
+    Specimens(specimens::Specimens),
     /// Read the model's predictions between its layers
     #[command(subcommand)]
     Lens(lens::Lens),
@@ -74,6 +78,7 @@ impl Cli {
             Command::Study(command) => command.run(options),
             Command::Report(command) => command.run(options),
             Command::Claim(command) => command.run(options),
+            Command::Specimens(command) => command.run(options),
             Command::Lens(command) => command.run(options),
             Command::Starter => build_starter(options),
         }

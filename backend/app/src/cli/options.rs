@@ -6,20 +6,21 @@ use clap::{Args, ValueEnum};
 use routescope_engine::{
     BeginningOfText, DeviceChoice, Model, Precision, Settings, canonical_name, is_hub_id,
 };
-use routescope_lab::Lab;
+use routescope_lab::{Lab, reopen};
 use routescope_shared::api::Manifest;
 use std::{io::Write, path::PathBuf};
 
 const DEFAULT_MODEL: &str = "ibm-granite/granite-3.1-1b-a400m-instruct";
 
-#[derive(Args, Clone)]
+#[derive(Args)]
 #[command(next_help_heading = "Common options")]
 pub struct Options {
     /// The lab's folder
     #[arg(long, global = true, value_name = "DIR", env = "ROUTESCOPE_LAB", default_value = "lab")]
     pub lab: PathBuf,
     /// A hub id, with an optional @revision, or a folder [default: Granite 3.1 1B-A400M; for
-    /// `serve` and `group`, the model that the lab last used]
+    /// `serve` and `group`, the model that the lab last used; for `specimens`, the newest catalog's, or
+    /// SmolLM2-135M-Instruct]
     #[arg(long, global = true, value_name = "HUB_ID|DIR")]
     pub model: Option<String>,
     #[arg(long, global = true, default_value = "auto")]
@@ -27,9 +28,9 @@ pub struct Options {
     /// [default: fast]
     #[arg(long, global = true)]
     precision: Option<PrecisionOption>,
-    /// Whether passages start with the beginning-of-text token [default: tokenizer]
-    #[arg(long, global = true)]
-    bos: Option<BosOption>,
+    /// Whether passages start with the beginning-of-text token
+    #[arg(long, global = true, default_value = "tokenizer")]
+    bos: BosOption,
     /// Print the result as JSON on the last line of standard output
     #[arg(long, global = true)]
     json: bool,
@@ -43,7 +44,7 @@ enum DeviceOption {
     Cuda,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum PrecisionOption {
     /// 16-bit operands in the large matrix products
     Fast,
@@ -70,7 +71,7 @@ impl Options {
             PrecisionOption::Fast => Precision::Fast,
             PrecisionOption::Exact => Precision::Exact,
         };
-        let beginning_of_text = match self.bos.unwrap_or(BosOption::Tokenizer) {
+        let beginning_of_text = match self.bos {
             BosOption::Tokenizer => BeginningOfText::Tokenizer,
             BosOption::Always => BeginningOfText::Always,
             BosOption::Never => BeginningOfText::Never,
@@ -79,27 +80,29 @@ impl Options {
     }
 
     pub fn open_model(&self) -> Result<Model> {
-        let (name, mut meter) = (self.model.as_deref().unwrap_or(DEFAULT_MODEL), Meter::default());
+        self.open_model_or(DEFAULT_MODEL)
+    }
+
+    pub fn open_model_or(&self, default: &str) -> Result<Model> {
+        let (name, mut meter) = (self.model.as_deref().unwrap_or(default), Meter::default());
         Model::open(name, &self.settings()?, &mut |progress| meter.show(progress))
     }
 
-    /// As a manifest says, except where an option was given.
+    /// As a manifest says, except for a model or a precision that was given.
     pub fn open_model_of(&self, manifest: &Manifest) -> Result<Model> {
-        let Manifest { model, revision, .. } = manifest;
-        let bos = if manifest.beginning_of_text.is_some() { BosOption::Always } else { BosOption::Never };
-        let recorded = Self {
-            model: self.model.clone().or(Some(model.clone())),
-            precision: self.precision.or(PrecisionOption::from_str(&manifest.precision, true).ok()),
-            bos: self.bos.or(Some(bos)),
-            ..self.clone()
-        };
-        let opened = recorded.open_model()?;
-        match model.split('@').next().filter(|id| self.model.is_none() && is_hub_id(id)) {
-            Some(id) if opened.info.revision != *revision => {
-                Self { model: Some(format!("{id}@{revision}")), ..recorded }.open_model()
-            }
-            _ => Ok(opened),
+        let (mut wanted, settings, mut meter) = (manifest.clone(), self.settings()?, Meter::default());
+        if let Some(model) = self.model.as_ref().filter(|own| canonical_name(own) != manifest.model) {
+            (wanted.model, wanted.revision) = (model.clone(), String::new());
         }
+        if self.precision.is_some() {
+            wanted.precision = settings.precision.name().into();
+        }
+        reopen(&wanted, settings.backend, &mut |progress| meter.show(progress))
+    }
+
+    /// Whether no other precision was asked for.
+    pub fn allows_precision(&self, manifest: &Manifest) -> bool {
+        self.precision.is_none_or(|own| PrecisionOption::from_str(&manifest.precision, true) == Ok(own))
     }
 
     /// The model to browse: the one asked for, else the one that the lab last used, else the default.

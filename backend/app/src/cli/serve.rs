@@ -43,13 +43,15 @@ impl Serve {
             lab.use_model(&model.info)?;
         }
         let model_name = options.browsed_model(&lab)?;
-        let worker = Worker::new(lab, model_name.clone(), settings, model)?;
+        let wake_worker = Worker::spawn(lab, model_name.clone(), settings, model)?;
+        // A large catalog takes a second to read, which its first visitor need not wait for.
+        let reader = Lab::open(&options.lab)?;
+        std::thread::spawn(move || {
+            reader.catalogs().ok()?.pop().and_then(|(id, _)| reader.specimen_map(id).ok())
+        });
 
         let url = format!("http://{}/", listener.local_addr()?);
         options.print(&format!("Routescope is at {url} (Ctrl+C stops it)"), &json!({ "url": url }))?;
-        server::run(
-            listener,
-            State { lab_folder: options.lab.clone(), model_name, wake_worker: worker.spawn() },
-        )
+        server::run(listener, State { lab_folder: options.lab.clone(), model_name, wake_worker })
     }
 }

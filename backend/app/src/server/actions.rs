@@ -6,7 +6,7 @@ use actix_web::web::{Bytes, Data};
 use actix_web::{HttpResponse, post};
 use anyhow::{Context, Result, anyhow};
 use routescope_corpus::{Passage, gutenberg};
-use routescope_lab::{imports, tasks};
+use routescope_lab::{imports, specimens, tasks};
 use routescope_shared::api::{Action, Group, MAX_UPLOAD_BYTES, Outcome};
 use routescope_shared::corpus::PASTED_CORPUS;
 use routescope_shared::job::Task;
@@ -64,6 +64,12 @@ fn perform(session: &Session, action: Action) -> Result<Outcome> {
             start(task)?
         }
         Action::Price(task) => return Ok(Outcome::Cost(tasks::price(lab, session.model()?, None, &task)?)),
+        Action::Configure(id, mut settings, suite) => {
+            suite.iter().try_for_each(|own| {
+                specimens::read_suite(own).map(|prompts| settings.set_prompts(prompts))
+            })?;
+            lab.configure_catalog(id, settings)?
+        }
         Action::DeleteReport(id) => lab.delete_report(id)?,
         Action::AddClaim { author, statement, evidence } => {
             _ = lab.add_claim(&author, &statement, evidence)?

@@ -10,6 +10,7 @@ use routescope_shared::claim::ClaimId;
 use routescope_shared::filter::Filter;
 use routescope_shared::lens::Readout;
 use routescope_shared::report::ReportId;
+use routescope_shared::specimens::{self as catalogs, CatalogId};
 use routescope_shared::text::TokenClass;
 use std::collections::BTreeMap;
 use std::str::FromStr;
@@ -31,7 +32,7 @@ pub fn routes(config: &mut web::ServiceConfig) {
         lens,
         piece,
     ));
-    config.service((reports, report, report_file, claims, packet));
+    config.service((reports, report, report_file, claims, packet, catalog, specimens, specimen, map));
 }
 
 fn parameter<T: FromStr + Default>(parameters: &Parameters, key: &str) -> T {
@@ -50,6 +51,7 @@ async fn overview(state: Data<State>) -> HttpResponse {
             model: model.map(|model| model.info.clone()),
             corpora: lab.corpora(model)?,
             groups: model.map(|model| lab.groups(model)).transpose()?.unwrap_or_default(),
+            catalogs: lab.catalogs()?,
             fitted_lens: model
                 .map(|model| lab.fitted_lens(model))
                 .transpose()?
@@ -120,6 +122,27 @@ async fn claims(state: Data<State>) -> HttpResponse {
 #[get("/claims/{id}/packet.zip")]
 async fn packet(state: Data<State>, id: Path<ClaimId>) -> HttpResponse {
     download(state, move |session| session.lab.review_packet(*id)).await
+}
+
+#[get("/catalogs/{id}")]
+async fn catalog(state: Data<State>, id: Path<CatalogId>) -> HttpResponse {
+    answer(state, move |session| session.lab.catalog_view(*id)).await
+}
+
+#[get("/catalogs/{id}/specimens")]
+async fn specimens(state: Data<State>, id: Path<CatalogId>, query: Parameters) -> HttpResponse {
+    answer(state, move |session| session.lab.specimen_listing(*id, &catalogs::Query::from_parameters(&query)))
+        .await
+}
+
+#[get("/catalogs/{id}/specimens/{name}")]
+async fn specimen(state: Data<State>, path: Path<(CatalogId, String)>) -> HttpResponse {
+    answer(state, move |session| session.lab.specimen_view(path.0, path.1.parse()?)).await
+}
+
+#[get("/catalogs/{id}/map")]
+async fn map(state: Data<State>, id: Path<CatalogId>) -> HttpResponse {
+    answer(state, move |session| session.lab.specimen_map(*id)).await
 }
 
 #[get("/parallels")]

@@ -6,13 +6,12 @@ use super::observed::Observed;
 use crate::run::next_wave;
 use crate::store::{hash, to_json};
 use anyhow::{Context, Result, ensure};
-use routescope_engine::Report;
+use routescope_engine::{Pause, Report};
 use routescope_shared::job::{Phase, Progress};
 
 /// Computes some series, by their indices, on a wave's passages, as `[series, passages]`. It calls its
 /// last argument now and then with the share that is done.
 pub type Compute<'a> = &'a dyn Fn(&[&Observed], &[usize], Pause) -> Result<Vec<Vec<Vec<f32>>>>;
-pub type Pause<'a> = &'a mut dyn FnMut(f64) -> Result<()>;
 
 impl Bench<'_> {
     /// Computes and stores whichever of the named series these passages lack.

@@ -2,10 +2,9 @@
 
 use crate::experiments::bench::Bench;
 use crate::experiments::observed::Observed;
-use crate::experiments::series::Pause;
 use crate::store::to_json;
 use anyhow::Result;
-use routescope_engine::{Arm, Model, Reached, Report};
+use routescope_engine::{Arm, Model, Pause, Reached, Report};
 use routescope_shared::edits::Edits;
 use routescope_shared::ids::ExpertId;
 use routescope_shared::job::Phase;

@@ -1,0 +1,102 @@
+//! Quick scans: of named specimens, and of layers, samples or everything.
+
+use super::steerer::Steerer;
+use anyhow::{Result, bail};
+use routescope_engine::Report;
+use routescope_shared::format::counted;
+use routescope_shared::job::{Phase, Progress};
+use routescope_shared::specimens::{Row, Specimen, Sweep};
+use std::collections::BTreeSet;
+use std::fmt;
+use std::time::{Duration, Instant};
+
+/// Stored at once. No more than this is lost when a scan is stopped.
+const BATCH: usize = 24;
+/// Random directions for each layer and dose.
+pub const CONTROLS: u32 = 3;
+
+#[derive(Default)]
+pub struct Swept {
+    /// The specimens that were asked for, whether scanned now or before.
+    pub rows: Vec<Row>,
+    /// Scanned now, controls too, and the time that this took.
+    pub scanned: usize,
+    pub elapsed: Duration,
+}
+
+impl fmt::Display for Swept {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            f,
+            "Ran {} in {:.1} s.",
+            counted(self.scanned as u64, "quick scan"),
+            self.elapsed.as_secs_f64()
+        )
+    }
+}
+
+pub(super) fn scanning(done: usize, total: usize) -> Progress {
+    Progress { phase: Phase::Scanning, done: done as u64, total: total as u64 }
+}
+
+impl Steerer<'_> {
+    /// Every one runs, stored or not. If any fails, none is stored.
+    pub fn scan_named(&self, specimens: &[Specimen], report: Report) -> Result<Swept> {
+        self.scanning()?;
+        let started = Instant::now();
+        let rows = self
+            .rows(specimens, scanning(0, specimens.len()), report)?
+            .into_iter()
+            .collect::<Result<Vec<_>>>()?;
+        self.lab.add_rows(self.catalog.id, &rows)?;
+        Ok(Swept {
+            scanned: rows.len(),
+            rows: rows.into_iter().map(|(row, _)| row).collect(),
+            elapsed: started.elapsed(),
+        })
+    }
+
+    /// Skips what is stored, and adds controls. One that fails does not stop the others.
+    pub fn sweep(&self, sweep: &Sweep, report: Report) -> Result<Swept> {
+        let wanted = sweep.specimens(&self.catalog.model, self.catalog.settings.dose);
+        let controls = BTreeSet::from_iter(
+            wanted.iter().flat_map(|own| (0..CONTROLS).map(|number| own.control(number))),
+        );
+        // The controls come early, but not before there is something to compare with them.
+        let (first, rest) = wanted.split_at(wanted.len().min(4 * BATCH));
+        let pending = self.unscanned(first.iter().chain(&controls).chain(rest).copied())?;
+        self.scanning()?;
+        let (started, mut failures) = (Instant::now(), Vec::new());
+        for (batch, specimens) in pending.chunks(BATCH).enumerate() {
+            let rows = self.rows(specimens, scanning(batch * BATCH, pending.len()), report)?.into_iter();
+            self.lab.add_rows(
+                self.catalog.id,
+                &Vec::from_iter(rows.filter_map(|row| row.map_err(|error| failures.push(error)).ok())),
+            )?;
+        }
+        if let Some(first) = failures.first() {
+            bail!(
+                "{} of {} failed, and the others are stored: {first:#}",
+                failures.len(),
+                counted(pending.len() as u64, "quick scan")
+            );
+        }
+        let elapsed = started.elapsed();
+        let rows = self.lab.with_index(self.catalog.id, |_, index| {
+            Ok(wanted.iter().filter_map(|&own| Some(index.rows()[index.place(own)?].clone())).collect())
+        })?;
+        Ok(Swept { rows, scanned: pending.len(), elapsed })
+    }
+
+    /// Scans those that the catalog lacks.
+    pub(super) fn ensure_scanned(&self, specimens: &[Specimen], report: Report) -> Result<()> {
+        let lacking = self.unscanned(specimens.iter().copied())?;
+        if lacking.is_empty() { Ok(()) } else { self.scan_named(&lacking, report).map(drop) }
+    }
+
+    fn unscanned(&self, specimens: impl Iterator<Item = Specimen>) -> Result<Vec<Specimen>> {
+        self.lab.with_index(self.catalog.id, |_, index| {
+            Ok(specimens.filter(|&own| index.place(own).is_none()).collect())
+        })
+    }
+}
