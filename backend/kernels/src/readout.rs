@@ -54,7 +54,7 @@ impl Backend {
             match self {
                 Self::Cpu(_) => tokens.extend(cpu::likeliest(&logits)?),
                 Self::Generic(_) => {
-                    let zeros_or_nans = (&logits - &logits)?.sum(1)?.to_vec1::<f32>()?;
+                    let zeros_or_nans = (&logits * 0.0)?.sum(1)?.to_vec1::<f32>()?;
                     let rows = logits.argmax(1)?.to_vec1::<u32>()?.into_iter().zip(zeros_or_nans);
                     tokens.extend(rows.map(|(top, check)| check.is_finite().then_some(top)));
                 }
