@@ -6,6 +6,7 @@
 #[path = "../tests/support/mod.rs"]
 #[expect(dead_code, unused_imports, reason = "the tests use the rest")]
 mod support;
+mod timing;
 
 use fastrand::Rng;
 use routescope_engine::{BeginningOfText, DeviceChoice, Model, Precision, Settings};
@@ -15,10 +16,10 @@ use routescope_shared::lens::Readout;
 use serde_json::{Value, json};
 use std::path::Path;
 use support::{Page, TempLab, fixture, passage_texts, read_json};
+use timing::{RUNS, open, quantile};
 
 const LONG_TOKENS: usize = 16_384;
 const WIDTH: usize = 16;
-const RUNS: usize = 5;
 
 /// Runs `act(frame)` in each of 120 frames. Gives each frame's time on the page's thread, from the start
 /// of its scripts to the end of its painting, and the time from one frame to the next.
@@ -106,26 +107,6 @@ fn main() {
         let rate = 1000.0 * gaps.len() as f64 / gaps.iter().sum::<f64>();
         println!("  {name:34}{:6.1}{:6.1}{rate:6.0}", quantile(&work, 0.5), quantile(&work, 0.95));
     }
-}
-
-/// Milliseconds from following a link to the frame after `ready` holds.
-fn open(page: &Page, query: &str, ready: &str) -> f64 {
-    page.visit("?page=lesson&passage=3");
-    page.wait_for(".calculator");
-    page.eval(&format!(
-        "(async () => {{ await new Promise(done => setTimeout(done, 300));
-            const start = performance.now();
-            history.pushState(null, '', '{query}'); dispatchEvent(new PopStateEvent('popstate'));
-            do await new Promise(requestAnimationFrame); while (!({ready}));
-            await new Promise(setTimeout);
-            return performance.now() - start }})()"
-    ))
-}
-
-fn quantile(values: &[f64], share: f64) -> f64 {
-    let mut sorted = values.to_vec();
-    sorted.sort_by(f64::total_cmp);
-    sorted[(sorted.len() as f64 * share) as usize]
 }
 
 fn write_model(folder: &Path, layers: usize, experts: usize, top_k: usize) {

@@ -15,4 +15,5 @@ mod jobs;
 mod lens;
 mod parity;
 mod server;
+mod specimens;
 mod starter;

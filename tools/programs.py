@@ -27,6 +27,7 @@ class Workload:
     model: Path
     texts: list[str]
     device: str = "cpu"
+    name: str = ""  # As it was asked for, so that Routescope can fetch more of a hub model's files.
 
     def routescope(self, *options: str, threads: int | None = None) -> Report:
         return run_routescope(str(self.model), self.texts, ["--device", self.device, *options], threads)
@@ -65,7 +66,7 @@ def workload_parser(description: str | None) -> argparse.ArgumentParser:
 
 def workload_from(args: argparse.Namespace) -> Workload:
     texts = read_texts(args.passages, args.limit)
-    return Workload(model_folder(args.model), texts, args.device)
+    return Workload(model_folder(args.model), texts, args.device, args.model)
 
 
 def model_folder(model: str) -> Path:

@@ -8,6 +8,7 @@ mod experiments;
 mod explorer;
 mod lens;
 mod lesson;
+mod specimens;
 mod states;
 
 use crate::support::{Captures, Server, TempLab, passages_file};

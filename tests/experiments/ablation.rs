@@ -1,10 +1,8 @@
 //! Arms that share work against runs that share none, and the controls of an ablation.
 
 use super::{number, verdict};
-use crate::support::{TempLab, assert_contains, fixture, laid_out, passages};
-use routescope_engine::{
-    Arm, Backend, BeginningOfText, DeviceChoice, Model, Precision, Sequence, Settings, Wave,
-};
+use crate::support::{TempLab, assert_contains, exact_settings, fixture, laid_out, passages};
+use routescope_engine::{Arm, Backend, DeviceChoice, Model, Precision, Sequence, Settings, Wave};
 use routescope_shared::edits::Edits;
 use routescope_shared::ids::ExpertId;
 use std::collections::BTreeSet;
@@ -20,8 +18,7 @@ fn arms_compute_only_what_an_edit_reaches_and_equal_unshared_runs() {
     for (backend, precision, tolerance) in
         [(&cpu, Precision::Fast, 0.0), (&cpu, Precision::Exact, 0.0), (&candle, Precision::Exact, 1e-4)]
     {
-        let settings =
-            Settings { backend: backend.clone(), precision, beginning_of_text: BeginningOfText::Tokenizer };
+        let settings = Settings { backend: backend.clone(), precision, ..exact_settings() };
         let model = Model::open(&fixture("granite"), &settings, &mut |_| Ok(())).unwrap();
         let texts: Vec<Vec<u32>> =
             [1, 2, 3, 5, 9, 30, 70].map(|length| (0..length).map(|_| rng.u32(..200)).collect()).into();

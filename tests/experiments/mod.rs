@@ -13,19 +13,6 @@ use std::collections::BTreeMap;
 type Record = BTreeMap<String, String>;
 
 impl TempLab {
-    /// A command line without spaces inside its arguments, run with `--json`.
-    #[track_caller]
-    pub fn ask(&self, line: &str) -> Value {
-        self.json(&Vec::from_iter(line.split(' ')))
-    }
-
-    /// The error of such a line, without its capital.
-    #[track_caller]
-    pub fn refusal(&self, line: &str) -> String {
-        let error = self.error(&Vec::from_iter(line.split(' ')));
-        if error[1..].starts_with(char::is_numeric) { error } else { error[..1].to_lowercase() + &error[1..] }
-    }
-
     /// One of a report's tables, from its exported CSV file.
     fn table(&self, report: &Value, name: &str) -> Vec<Record> {
         let folder = format!("report-{}", report["report"]);

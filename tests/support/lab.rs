@@ -106,6 +106,19 @@ impl TempLab {
         line.strip_prefix("error: ").unwrap_or_else(|| panic!("not an error: {line}")).into()
     }
 
+    /// A command line without spaces inside its arguments, run with `--json`.
+    #[track_caller]
+    pub fn ask(&self, line: &str) -> Value {
+        self.json(&Vec::from_iter(line.split(' ')))
+    }
+
+    /// The error of such a line, without its capital.
+    #[track_caller]
+    pub fn refusal(&self, line: &str) -> String {
+        let error = self.error(&Vec::from_iter(line.split(' ')));
+        if error[1..].starts_with(char::is_numeric) { error } else { error[..1].to_lowercase() + &error[1..] }
+    }
+
     /// The unrounded captures of a corpus.
     #[track_caller]
     pub fn export(&self, corpus: &str, options: &[&str]) -> Captures {

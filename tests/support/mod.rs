@@ -17,6 +17,7 @@ pub use page::Page;
 pub use server::{Reply, Server};
 pub use works::{laid_out, passages};
 
+use routescope_engine::{BeginningOfText, DeviceChoice, Precision, Settings};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use std::path::Path;
@@ -29,6 +30,11 @@ pub fn fixture(name: &str) -> String {
 }
 
 /// The corpus that the references were computed on.
+pub fn exact_settings() -> Settings {
+    let backend = DeviceChoice::Cpu.backend().unwrap();
+    Settings { backend, precision: Precision::Exact, beginning_of_text: BeginningOfText::Tokenizer }
+}
+
 pub fn passages_file() -> String {
     fixture("passages.jsonl")
 }

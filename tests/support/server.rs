@@ -79,6 +79,11 @@ impl Server {
         self.try_act(action).unwrap()
     }
 
+    #[allow(dead_code, reason = "a benchmark reads its memory")]
+    pub fn process_id(&self) -> u32 {
+        self.process.id()
+    }
+
     pub fn overview(&self) -> Overview {
         self.get("overview")
     }

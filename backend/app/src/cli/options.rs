@@ -3,9 +3,7 @@
 use crate::terminal::Meter;
 use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum};
-use routescope_engine::{
-    BeginningOfText, DeviceChoice, Model, Precision, Settings, canonical_name, is_hub_id,
-};
+use routescope_engine::{BeginningOfText, DeviceChoice, Model, Precision, Settings, canonical_name};
 use routescope_lab::{Lab, reopen};
 use routescope_shared::api::Manifest;
 use std::{io::Write, path::PathBuf};

@@ -8,7 +8,7 @@ use routescope_shared::specimens::profile::cosine;
 use routescope_shared::specimens::{Check, Specimen};
 
 const PROBES: usize = 100;
-const DOSE_FACTOR: f32 = 1.25;
+const DOSE_FACTOR: f32 = 1.5;
 
 impl Steerer<'_> {
     /// The result is stored with the catalog.

@@ -1,7 +1,7 @@
 //! The prompts that specimens answer: the model-written suite, or a user's own.
 
 use anyhow::Result;
-use routescope_corpus::{Passage, jsonl};
+use routescope_corpus::{Import, Passage, jsonl};
 use routescope_shared::import::{Document, Format, ImportOptions};
 use routescope_shared::specimens::Prompt;
 
@@ -22,17 +22,21 @@ pub fn starter_suite() -> Vec<Prompt> {
 
 /// A table or JSON Lines with `prompt` or `text`, and any `category`; or plain text with a prompt a line.
 pub fn read_suite(document: &Document) -> Result<Vec<Prompt>> {
-    let read = |column: Option<&str>| {
-        routescope_corpus::read(
-            document,
-            &ImportOptions { text_column: column.map(String::from), ..ImportOptions::default() },
-        )
+    let read = |format, column: Option<&str>| {
+        let options = ImportOptions {
+            format,
+            text_column: column.map(String::from),
+            passage_characters: None,
+            ..ImportOptions::default()
+        };
+        routescope_corpus::read(document, &options)
     };
-    let import =
-        read(Some("prompt")).ok().filter(|own| own.format != Format::Text).map_or_else(|| read(None), Ok)?;
-    if matches!(import.format, Format::Table | Format::JsonLines) {
+    let has_columns = |import: &Import| matches!(import.format, Format::Table | Format::JsonLines);
+    let import = read(None, Some("prompt")).ok().filter(has_columns).map_or_else(|| read(None, None), Ok)?;
+    if has_columns(&import) {
         return Ok(import.passages.iter().map(prompt).collect());
     }
+    let import = read(Some(Format::Text), None)?;
     let lines = import
         .passages
         .iter()

@@ -168,11 +168,11 @@ impl Ablation {
         ];
         let caption = format!(
             "Damage is the change in loss, in nats a word token, and the last two columns divide it by the arm's firings \
-             instead. Rate and REAP are those in {first}, on which the controls are matched. The positive control knocks \
-             out {}.",
-            ExpertId::join(&self.setup.positive.arm.experts).replace(',', ", ")
+             instead. Rate and REAP are those in {first}, on which the controls are matched."
         );
         draft.section("arms", "Every arm", &caption, Body::Table(Table::new(columns, rows)));
+        let digit_experts = self.setup.positive.arm.experts.iter().map(|id| row![id.to_string()]);
+        draft.download("positive-control", "a digit expert", Table::new(["Expert"], digit_experts));
         self.tabulate_shifts(bench, draft)
     }
 

@@ -9,13 +9,16 @@ use crate::experiments::scan::Scan;
 use crate::experiments::versions::Version;
 use anyhow::Result;
 use routescope_corpus::Passage;
+use routescope_shared::format::counted;
 use routescope_shared::report::{Finding, Unit};
 use routescope_shared::text::TokenClass::{Digit, Newline, Other, Word};
 use routescope_shared::verdict::{Direction, Scale, Threshold};
 use routescope_stats::Tally;
 use std::collections::BTreeMap;
 
-const DIGIT_EXPERTS: usize = 6;
+/// Each layer loses one digit expert for every so many that a token uses. Fewer is no sure effect: the
+/// others stand in for them.
+const SLOTS_PER_EXPERT: usize = 4;
 const MOST_WORKS: usize = 16;
 /// A copy is cut after about this many bytes.
 const COPY_BYTES: usize = 800;
@@ -32,6 +35,10 @@ pub fn copies(bench: &Bench) -> Vec<(usize, Passage)> {
     for (index, item) in bench.items().iter().enumerate() {
         let mut text = Version::Numbered.text(&item.passage, 0);
         text.truncate(text.floor_char_boundary(COPY_BYTES));
+        // With a digit as the first token, the knockout would break the attention sink and hurt everywhere.
+        if let Some(rest) = text.strip_prefix("1 ") {
+            text = rest.into();
+        }
         let digits = text.matches(char::is_numeric).count();
         if best.get(&item.work).is_none_or(|own| own.0 < digits) {
             best.insert(item.work, (digits, index, text));
@@ -56,20 +63,29 @@ impl PositiveControl {
         let pairs = Sample::paired(bench, ["digits".into(), "the rest".into()], observed.keys().copied());
         let any = Threshold { scale: Scale::Difference, direction: Direction::Above, smallest: 0.0 };
         let scan = Scan::new(bench, &pairs, any, |item, side| observed[&item].firings(sides[side]))?;
+        let mut ranked =
+            Vec::from_iter(scan.ranked.iter().map(|(id, own)| (*id, own.means[0] - own.means[1])));
+        ranked.retain(|&(_, lead)| lead > 0.0);
+        ranked.sort_by(|a, b| a.0.layer.cmp(&b.0.layer).then(b.1.total_cmp(&a.1)));
+        let each = bench.geometry().top_k().div_ceil(SLOTS_PER_EXPERT);
+        let experts = ranked
+            .chunk_by(|a, b| a.0.layer == b.0.layer)
+            .flat_map(|layer| layer.iter().take(each).map(|own| own.0));
         let arm = Planned {
             name: "Digit experts, around digits".into(),
             role: Role::Positive,
-            experts: scan.top(DIGIT_EXPERTS),
+            experts: experts.collect(),
         };
         Ok(Self { arm, copies: observed })
     }
 
     /// Scored where a digit is predicted or read. Returns the finding, and the copies with their damage.
     pub fn finding(&self, bench: &Bench) -> Result<(Finding, Sample, Vec<Tally>)> {
-        let mut tallies = vec![Tally::default(); bench.items().len()];
+        let [mut tallies, mut elsewhere] = [(); 2].map(|()| vec![Tally::default(); bench.items().len()]);
         for (&item, own) in &self.copies {
-            tallies[item] =
-                tally(&self.arm.effect(bench, own)?.damage, |at| own.classes[at..=at + 1].contains(&Digit));
+            let (damage, is_near) =
+                (self.arm.effect(bench, own)?.damage, |at: usize| own.classes[at..=at + 1].contains(&Digit));
+            (tallies[item], elsewhere[item]) = (tally(&damage, is_near), tally(&damage, |at| !is_near(at)));
         }
         let sample = Sample::within(bench, "numbered copies", self.copies.keys().copied());
         let statement = "knocking out the digit experts hurts around the digits of numbered copies".into();
@@ -82,6 +98,10 @@ impl PositiveControl {
             damage,
             threshold,
         );
+        let elsewhere =
+            sample.mean(0, &elsewhere).value.map_or("undefined".into(), |own| Unit::Nats.number(own));
+        let experts = counted(self.arm.experts.len() as u64, "expert");
+        finding.remarks.push(format!("They are the {experts} that most prefer digits, layer by layer. On the other tokens the change is {elsewhere}."));
         Ok((finding.unless(sample.obstacle(&tallies)), sample, tallies))
     }
 }
