@@ -4,6 +4,7 @@ use anyhow::Result;
 use routescope_corpus::{Import, Passage, jsonl};
 use routescope_shared::import::{Document, Format, ImportOptions};
 use routescope_shared::specimens::Prompt;
+use routescope_shared::text::MAX_TEXT_BYTES;
 
 /// The unsteered answers to these are the reference text. None is in the suite.
 pub const REFERENCE_PROMPTS: [&str; 5] = [
@@ -26,7 +27,8 @@ pub fn read_suite(document: &Document) -> Result<Vec<Prompt>> {
         let options = ImportOptions {
             format,
             text_column: column.map(String::from),
-            passage_characters: None,
+            // So that no line is cut in two.
+            passage_characters: Some(MAX_TEXT_BYTES),
             ..ImportOptions::default()
         };
         routescope_corpus::read(document, &options)

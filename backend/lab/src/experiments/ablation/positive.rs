@@ -90,7 +90,7 @@ impl PositiveControl {
         let sample = Sample::within(bench, "numbered copies", self.copies.keys().copied());
         let statement = "knocking out the digit experts hurts around the digits of numbered copies".into();
         let (damage, threshold) = (sample.mean(0, &tallies), bench.loss_threshold(Direction::Above));
-        let finding = Finding::new(
+        let mut finding = Finding::new(
             "Positive control",
             statement,
             "Change in loss a token",
