@@ -86,6 +86,9 @@ pub fn Shell() -> impl IntoView {
 #[component]
 fn ModelBadge() -> impl IntoView {
     let lab = Lab::get();
+    // A catalog has a model of its own.
+    let page = Page::current();
+    let is_aside = Memo::new(move |_| page.get() == Page::Specimens);
     let name = move || lab.model_name.get().unwrap_or_default();
     let shape = move || {
         let geometry = lab.model.get()?.geometry;
@@ -97,7 +100,7 @@ fn ModelBadge() -> impl IntoView {
         })
     };
     view! {
-        <div class="model" title=name>
+        <div class="model" title=name style:visibility=move || is_aside.get().then_some("hidden")>
             <b>{move || name().rsplit('/').next().map(String::from)}</b>
             <span>{shape}</span>
         </div>

@@ -11,6 +11,9 @@ use serde::{Deserialize, Serialize};
 
 pub type ReportId = i64;
 
+/// How a remark starts that says why a finding has none.
+pub const NO_VERDICT: &str = "There is no verdict:";
+
 pub const DEMONSTRATION: &str =
     "A demonstration: this result rests on model-written text, and says little about text that people wrote.";
 
@@ -242,17 +245,34 @@ impl Finding {
         Self { verdict, remarks: [obstacles, self.remarks].concat(), ..self }
     }
 
-    pub fn threshold_sentence(&self) -> String {
+    /// Sentences: how the interval gives the verdict, unless a rule overrode that, and what else bears on it.
+    pub fn reasons(&self) -> String {
+        let Self { threshold, estimate, .. } = *self;
+        let is_own = threshold.judge(estimate) == self.verdict
+            && !self.remarks.iter().any(|own| own.starts_with(NO_VERDICT));
+        let reading = match self.verdict {
+            Verdict::Inconclusive if threshold.detects(estimate) => {
+                "There is an effect, but it may be too small to matter."
+            }
+            Verdict::Inconclusive => "There may be no effect, or one that matters.",
+            verdict => verdict.meaning(),
+        };
+        let reading = is_own.then(|| reading.to_string());
+        Vec::from_iter(reading.into_iter().chain(self.remarks.clone()).chain([self.threshold_sentence()]))
+            .join(" ")
+    }
+
+    fn threshold_sentence(&self) -> String {
         let Threshold { scale, direction, smallest } = self.threshold;
         let [low, high] = [scale.mirrored(smallest), smallest].map(|effect| self.unit.number(effect));
         let from = if direction == Direction::Above { "under".into() } else { format!("{low} to") };
         format!("Fixed beforehand as too small to matter: {from} {high}{}.", self.unit.suffix())
     }
 
-    /// The numbers behind the verdict, and the remarks.
+    /// The numbers behind the verdict, and its reasons.
     pub fn explanation(&self) -> String {
         let numbers = sentence(&format!("{}: {}", self.measure, self.unit.estimate(self.estimate)));
-        [&[numbers, self.threshold_sentence()], &self.remarks[..]].concat().join(" ")
+        format!("{numbers} {}", self.reasons())
     }
 }
 

@@ -71,6 +71,13 @@ impl Scale {
 }
 
 impl Threshold {
+    /// Whether the interval lies clear of no effect, in a direction that counts.
+    pub fn detects(self, Estimate { low, high, .. }: Estimate) -> bool {
+        let null = self.scale.null();
+        low.is_some_and(|low| low > null)
+            || self.direction == Direction::Either && high.is_some_and(|high| high < null)
+    }
+
     pub fn judge(self, estimate: Estimate) -> Verdict {
         let (low, high) = (estimate.low.unwrap_or(f64::NEG_INFINITY), estimate.high.unwrap_or(f64::INFINITY));
         let (null, mirror) = (self.scale.null(), self.scale.mirrored(self.smallest));
@@ -83,7 +90,7 @@ impl Threshold {
             Verdict::Supported
         } else if high >= self.smallest || either && low <= mirror {
             Verdict::Inconclusive
-        } else if rises || falls {
+        } else if self.detects(estimate) {
             Verdict::Negligible
         } else {
             Verdict::Refuted
@@ -97,13 +104,9 @@ impl Verdict {
 
     pub fn meaning(self) -> &'static str {
         match self {
-            Self::Supported => {
-                "The interval lies clear of zero effect, and the estimate is large enough to matter."
-            }
-            Self::Negligible => {
-                "The interval lies clear of zero effect, and all of it is too small to matter."
-            }
-            Self::Refuted => "The interval excludes every effect large enough to matter.",
+            Self::Supported => "There is an effect, and its estimate is large enough to matter.",
+            Self::Negligible => "There is an effect, but it is too small to matter.",
+            Self::Refuted => "There is no such effect that is large enough to matter.",
             Self::Inconclusive => "The data cannot decide, or a control or a rule stands in the way.",
         }
     }

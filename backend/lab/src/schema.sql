@@ -152,7 +152,7 @@ CREATE TABLE specimens (
     delta_nll REAL NOT NULL,
     entropy REAL NOT NULL,
     lens BLOB NOT NULL, -- 8 boosted tokens, then 8 suppressed: each a u32 id and an f32 change, little-endian.
-    profile BLOB NOT NULL, -- 256 of i8.
+    profile BLOB NOT NULL, -- 512 of i8.
     UNIQUE (catalog, name)
 ) STRICT;
 

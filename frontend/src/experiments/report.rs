@@ -76,12 +76,11 @@ fn document(view: Arc<ReportView>, started: Started) -> impl IntoView {
 
 fn finding(finding: &Finding) -> impl IntoView + use<> {
     let interval = finding.unit.interval(finding.estimate).map(|interval| format!("95%: {interval}"));
-    let remarks = [finding.threshold_sentence()].into_iter().chain(finding.remarks.clone());
     view! {
         <div class="finding">
             <h2>{badge(finding.verdict, finding.verdict.label().into())}{finding.name.clone()}</h2>
-            <p class="statement">{finding.statement.clone()}</p>
-            <p class="muted">{Vec::from_iter(remarks).join(" ")}</p>
+            <p class="statement"><span class="muted">"Hypothesis: "</span>{finding.statement.clone()}</p>
+            <p class="muted">{finding.reasons()}</p>
             <div class="stat">
                 <span class="caption">{finding.measure.clone()}</span>
                 <b>{finding.unit.value(finding.estimate)}</b>

@@ -83,7 +83,7 @@ fn scan_form(shown: Shown, open: RwSignal<bool>) -> impl IntoView {
 fn test_form(shown: Shown, open: RwSignal<bool>) -> impl IntoView {
     let most = RwSignal::new("10".to_string());
     let fields = view! {
-        <p class="muted">"The best of those that wait go first, and only missing replies are generated. The short test takes four times as many as each later one."</p>
+        <p class="muted">"Those with the best replies, or the most distinctive quirks, go first, and only missing replies are generated. The short test takes four times as many as each later one."</p>
         <TextField label="At most" name="most" text=most />
     };
     form(

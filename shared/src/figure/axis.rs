@@ -60,7 +60,7 @@ impl Axis {
             return Vec::from_iter(self.even_ticks(count)).into_iter();
         }
         let plain = Self { low: self.low.exp(), high: self.high.exp(), is_logarithmic: false, ..self };
-        if plain.high < 4.0 * plain.low {
+        if plain.high < 6.0 * plain.low {
             return plain.ticks(count);
         }
         let powers = (plain.low.log10().floor() as i32..=plain.high.log10().ceil() as i32)

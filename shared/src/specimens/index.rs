@@ -1,4 +1,4 @@
-//! A whole catalog in memory, about 500 bytes a specimen. Every query is one exact pass over it.
+//! A whole catalog in memory, about 750 bytes a specimen. Every query is one exact pass over it.
 
 use super::profile::Profile;
 use super::trial::Trial;
@@ -40,11 +40,17 @@ pub struct Index {
     pub(super) trials: BTreeMap<usize, Trial>,
     places: HashMap<Specimen, usize>,
     picks: BTreeSet<usize>,
+    /// For each token id, how many rows have it as a word quirk.
+    quirk_counts: Vec<u32>,
 }
 
 impl Index {
     pub fn add(&mut self, row: Row, profile: Profile) {
         self.places.insert(row.specimen, self.rows.len());
+        self.quirk_counts.resize(self.vocabulary.len(), 0);
+        for (id, _) in row.lens[0] {
+            self.quirk_counts.get_mut(id as usize).into_iter().for_each(|count| *count += 1);
+        }
         self.rows.push(row);
         self.profiles.push(profile);
         self.statuses.push(self.status(self.rows.len() - 1));
@@ -95,17 +101,14 @@ impl Index {
         self.picks.contains(&place)
     }
 
-    /// Best first: by the last test's good replies, and then by the strength of the top quirk.
+    /// Hand picks first, then by the last test's good replies, and then by how distinctive the quirks are.
     pub fn waiting_for(&self, tier: Tier) -> Vec<Specimen> {
-        let mut places: Vec<usize> =
-            (0..self.rows.len()).filter(|&place| self.statuses[place] == Status::Waiting(tier)).collect();
-        places.sort_by(|&a, &b| {
-            self.picks
-                .contains(&b)
-                .cmp(&self.picks.contains(&a))
-                .then(self.merit(b).total_cmp(&self.merit(a)))
-        });
-        places.into_iter().map(|place| self.rows[place].specimen).collect()
+        let places = (0..self.rows.len()).filter(|&place| self.statuses[place] == Status::Waiting(tier));
+        let mut keyed = Vec::from_iter(
+            places.map(|place| (self.merit(place) + 2.0 * f64::from(self.is_picked(place)), place)),
+        );
+        keyed.sort_by(|a, b| b.0.total_cmp(&a.0));
+        keyed.into_iter().map(|(_, place)| self.rows[place].specimen).collect()
     }
 
     /// The nearest to a profile, each with its similarity, leaving out the controls and `apart`.
@@ -148,12 +151,22 @@ impl Index {
         funnel
     }
 
-    /// The share of good replies decides, and the top quirk's gain in nats breaks ties.
+    /// The share of good replies decides, and the quirks break ties.
     pub(super) fn merit(&self, place: usize) -> f64 {
         let is_tested = self.statuses[place].progress() > Status::Waiting(Tier::Short).progress();
         let score = is_tested.then(|| self.trial(place)?.last()).flatten();
         let share = score.map_or(0.0, |(_, score)| score.good as f64 / score.prompts as f64);
-        share + f64::from(self.rows[place].lens[0][0].1).clamp(-50.0, 50.0) * 1e-6
+        share + self.distinctiveness(place).clamp(-50.0, 50.0) * 1e-6
+    }
+
+    /// The mean gain of its word quirks, in nats. A token that over 1% of the catalog boosts counts as no
+    /// gain: the largest gains are those of general damage, and would put the dullest specimens first.
+    pub(super) fn distinctiveness(&self, place: usize) -> f64 {
+        let most = (self.rows.len() / 100).max(2) as u32;
+        let is_rare =
+            |&&(id, _): &&(u32, f32)| self.quirk_counts.get(id as usize).is_none_or(|&count| count <= most);
+        f64::from(self.rows[place].lens[0].iter().filter(is_rare).map(|own| own.1).sum::<f32>())
+            / LENS_TOKENS as f64
     }
 
     fn status(&self, place: usize) -> Status {

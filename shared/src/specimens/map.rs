@@ -2,7 +2,7 @@
 
 use super::{Index, Point, Status};
 
-const MOST_POINTS: usize = 1500;
+pub const MAP_POINTS: usize = 1500;
 const LINKS: usize = 6;
 const ROUNDS: usize = 150;
 /// Random points that repel a specimen, for each link that pulls it.
@@ -17,8 +17,8 @@ impl Index {
         let sample = |all: &[usize], most: usize| {
             Vec::from_iter((0..most.min(all.len())).map(|at| all[at * all.len() / most.min(all.len())]))
         };
-        let mut places = sample(&tested, (MOST_POINTS / 3).max(MOST_POINTS.saturating_sub(rest.len())));
-        places.extend(sample(&rest, MOST_POINTS - places.len()));
+        let mut places = sample(&tested, (MAP_POINTS / 3).max(MAP_POINTS.saturating_sub(rest.len())));
+        places.extend(sample(&rest, MAP_POINTS - places.len()));
         let nearest = |own: usize| {
             let others = (0..places.len()).filter(|&other| other != own);
             let mut others: Vec<_> = others
@@ -27,20 +27,25 @@ impl Index {
             if others.len() > LINKS {
                 others.select_nth_unstable_by(LINKS, |a, b| b.0.total_cmp(&a.0));
             }
-            others.into_iter().take(LINKS).map(move |(similarity, other)| (own, other, similarity.max(0.0)))
+            // Relative to its nearest, so that a loner is held as firmly as one of a family.
+            let best = others.iter().take(LINKS).map(|own| own.0).fold(f32::MIN_POSITIVE, f32::max);
+            others
+                .into_iter()
+                .take(LINKS)
+                .map(move |(similarity, other)| (own, other, (similarity.max(0.0) / best).powi(4)))
         };
         let spots = arrange(places.len(), &Vec::from_iter((0..places.len()).flat_map(nearest)));
         places.iter().zip(spots).map(|(&place, at)| self.point(place, at)).collect()
     }
 }
 
-/// Each link is two points and their similarity.
+/// Each link is two points and their pull, up to 1.
 fn arrange(count: usize, links: &[(usize, usize, f32)]) -> Vec<[f32; 2]> {
     let mut rng = fastrand::Rng::with_seed(0);
     let mut spots: Vec<[f32; 2]> = (0..count).map(|_| [rng.f32(), rng.f32()]).collect();
     for round in 0..ROUNDS {
         let rate = 1.0 - round as f32 / ROUNDS as f32;
-        for &(own, other, similarity) in links {
+        for &(own, other, pull) in links {
             let mut shove = |other: usize, force: &dyn Fn(f32) -> f32, reaction: f32| {
                 let gap = [0, 1].map(|axis| spots[other][axis] - spots[own][axis]);
                 let strength = force(gap[0] * gap[0] + gap[1] * gap[1]);
@@ -50,11 +55,11 @@ fn arrange(count: usize, links: &[(usize, usize, f32)]) -> Vec<[f32; 2]> {
                     spots[other][axis] -= reaction * step;
                 }
             };
-            shove(other, &|square| 2.0 * similarity / (1.0 + square), 1.0);
+            shove(other, &|square| 2.0 * pull / (1.0 + square), 1.0);
             for _ in 0..REPULSIONS {
                 shove(
                     rng.u32(..count as u32) as usize,
-                    &|square| -0.6 / ((0.01 + square) * (1.0 + square)),
+                    &|square| -0.3 * pull / ((0.01 + square) * (1.0 + square)),
                     0.0,
                 );
             }

@@ -16,6 +16,7 @@ pub use catalog::{
 };
 pub use id::{Push, Site, Specimen};
 pub use index::{Index, LENS_TOKENS, Measures, Row};
+pub use map::MAP_POINTS;
 pub use query::{LISTED, Query, Sort, Stage};
 pub use status::{Status, Tier};
 pub use view::{Answer, CatalogView, Entry, Funnel, Listing, Point, Response, SpecimenView};

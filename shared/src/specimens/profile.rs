@@ -5,7 +5,7 @@
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
-pub const DIMENSIONS: usize = 256;
+pub const DIMENSIONS: usize = 512;
 /// How many principal directions of the sample count as general damage.
 pub const COMMON_DIRECTIONS: usize = 12;
 
@@ -61,7 +61,7 @@ impl Recipe {
     pub fn profile(&self, shift: &[f32]) -> Profile {
         let mut rest = unit(shift.into());
         self.common.iter().for_each(|direction| remove(&mut rest, direction));
-        // Folding channels together with random signs keeps cosines, to within about 0.06.
+        // Folding channels together with random signs keeps cosines, to within about 0.04.
         let mut folded = [0.0f32; DIMENSIONS];
         for (channel, (value, weight)) in rest.iter().zip(&self.weights).enumerate() {
             let sign = if xxh3_64(&(channel as u64).to_le_bytes()) & 1 == 0 { 1.0 } else { -1.0 };

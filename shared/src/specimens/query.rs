@@ -43,7 +43,7 @@ pub enum Sort {
     Agreement,
     DeltaNll,
     Entropy,
-    /// The top quirk's gain.
+    /// The gain of the quirks that few others have.
     Quirk,
 }
 
@@ -63,7 +63,7 @@ impl Sort {
     /// Likewise.
     pub const ALL: [(Self, &str, &str); 7] = [
         (Self::Progress, "progress", "Furthest tested"),
-        (Self::Quirk, "quirk", "Strongest quirk"),
+        (Self::Quirk, "quirk", "Distinctive quirks"),
         (Self::Kl, "kl", "KL"),
         (Self::Agreement, "agreement", "Agreement"),
         (Self::DeltaNll, "nll", "ΔNLL"),
@@ -193,7 +193,7 @@ impl Index {
     }
 
     fn sort_key(&self, sort: Sort, place: usize) -> f64 {
-        let Row { specimen, measures, lens } = &self.rows[place];
+        let Row { specimen, measures, .. } = &self.rows[place];
         match (sort, specimen.first().place()) {
             (Sort::Progress, _) => 2.0 * f64::from(self.statuses[place].progress()) + self.merit(place),
             (Sort::Id, (layer, Site::Neuron(index) | Site::Random(index))) => {
@@ -203,7 +203,7 @@ impl Index {
             (Sort::Agreement, _) => measures.agreement.into(),
             (Sort::DeltaNll, _) => measures.delta_nll.into(),
             (Sort::Entropy, _) => measures.entropy.into(),
-            (Sort::Quirk, _) => lens[0][0].1.into(),
+            (Sort::Quirk, _) => self.distinctiveness(place),
         }
     }
 
@@ -276,6 +276,27 @@ mod tests {
         let total = |search: &str| index.listing(&Query { search: search.into(), ..Query::default() }).total;
         let searches = ["l1", "L1N1", "L1N1+", "L1N1−0.50", "L1N2", " TEA", "pot", "↵", "lé", "L"];
         assert_eq!(searches.map(total), [55, 2, 1, 1, 0, 315, 175, 140, 0, 0]);
+    }
+
+    #[test]
+    fn quirks_that_many_share_do_not_put_a_specimen_first() {
+        let mut index = Index::default();
+        index.vocabulary = vec![String::new(); 9];
+        for (neuron, (token, gain)) in
+            [(0, 9.0), (0, 8.0), (0, 7.0), (1, 1.0), (2, 2.0)].into_iter().enumerate()
+        {
+            let (specimen, mut lens) =
+                (Specimen::single(Push::new(0, Site::Neuron(neuron as u32), 1.0)), [[(8, 0.0); 8]; 2]);
+            lens[0][0] = (token, gain);
+            index.add(
+                Row { specimen, measures: Measures { kl: 1.5, agreement: 0.6, ..Measures::default() }, lens },
+                Profile::new([0; _]),
+            );
+        }
+        assert_eq!(
+            Vec::from_iter(index.waiting_for(super::super::Tier::Short)[..2].iter().map(Specimen::to_string)),
+            ["L0N4+1", "L0N3+1"]
+        );
     }
 
     #[test]

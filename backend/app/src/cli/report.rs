@@ -97,7 +97,7 @@ pub fn summary(view: &ReportView) -> String {
     lines.extend(view.cautions());
     for finding in &view.report.findings {
         lines.push(format!(
-            "  {}: {}. {}",
+            "  {}: {}. Hypothesis: {}",
             finding.name,
             finding.verdict.label().to_uppercase(),
             finding.statement

@@ -6,7 +6,7 @@ use super::draft::Draft;
 use super::sample::Sample;
 use super::scan::Scan;
 use anyhow::Result;
-use routescope_shared::format::{grouped, percent};
+use routescope_shared::format::percent;
 use routescope_shared::ids::ExpertId;
 use routescope_shared::profile::Context;
 use routescope_shared::report::{Body, Excerpts, Plot, PlotRow, Unit};
@@ -44,7 +44,7 @@ pub fn analyse(bench: &Bench, draft: &mut Draft) -> Result<()> {
             let [rate, other_rate] = scanned.means.map(percent);
             let caption = format!(
                 "It fires on {rate} of the words here and {other_rate} in {others}, which {}. Triggers are ranked by \
-                 their firings beyond that second rate, and tints show REAP.",
+                 how much more they fire here than there, and tints show REAP.",
                 if passes { "passes the test" } else { "may be chance" }
             );
             dumps.push((
@@ -68,10 +68,12 @@ pub fn analyse(bench: &Bench, draft: &mut Draft) -> Result<()> {
     Ok(())
 }
 
-/// One token id on the first side.
+/// One token id, on the first side unless it says otherwise.
 #[derive(Default)]
 struct Trigger {
     occurrences: usize,
+    /// The expert's firings on it on the second side.
+    elsewhere: Tally,
     /// Each is an item, a token and its REAP.
     firings: Vec<(usize, usize, f32)>,
 }
@@ -97,10 +99,22 @@ fn dump(
             for &(token, reap) in &reaps[item] {
                 triggers.entry(own.tokens[token]).or_default().firings.push((item, token, reap));
             }
+        } else {
+            own.tokens[1..]
+                .iter()
+                .for_each(|&token| triggers.entry(token).or_default().elsewhere.tokens += 1.0);
+            reaps[item].iter().for_each(|&(token, _)| {
+                triggers.entry(own.tokens[token]).or_default().elsewhere.total += 1.0
+            });
         }
     }
     draft.count(sample, &format!("{id}, on words"), &tallies);
-    let excess = |trigger: &Trigger| trigger.firings.len() as f64 - base_rate * trigger.occurrences as f64;
+    // By count alone, the triggers would be the language's commonest tokens. One that the second side
+    // seldom has is expected to fire at that side's overall rate.
+    let excess = |Trigger { occurrences, elsewhere, firings }: &Trigger| {
+        let expected = *occurrences as f64 * (elsewhere.total + base_rate) / (elsewhere.tokens + 1.0);
+        (firings.len() as f64 - expected) / (*occurrences as f64).sqrt()
+    };
     let mut triggers: Vec<Trigger> = triggers.into_values().filter(|own| !own.firings.is_empty()).collect();
     triggers.sort_by(|a, b| excess(b).total_cmp(&excess(a)));
     triggers.iter_mut().for_each(|trigger| trigger.firings.sort_by(|a, b| b.2.total_cmp(&a.2)));
@@ -120,14 +134,20 @@ fn dump(
         Table::new(columns, triggers.iter().flat_map(|own| &own.firings).map(line)),
     );
 
-    let excerpts = |Trigger { occurrences, firings }: &Trigger| {
+    let excerpts = |Trigger { occurrences, elsewhere, firings }: &Trigger| {
         let context = |&(item, token, reap): &(usize, usize, f32)| {
             let (own, title) = (&observed[item], items[item].passage.title());
             Context::around((items[item].id, title), (&own.text, &own.spans), &reaps[item], (token, reap))
         };
         Excerpts {
             heading: visible(observed[firings[0].0].spelling(firings[0].1)),
-            remark: format!("fires on {} of {}", grouped(firings.len() as u64), grouped(*occurrences as u64)),
+            remark: format!(
+                "fires on {} of {} here, and on {} of {} elsewhere",
+                firings.len(),
+                occurrences,
+                elsewhere.total,
+                elsewhere.tokens
+            ),
             experts: vec![id],
             contexts: firings.iter().take(EXAMPLES).map(context).collect(),
         }

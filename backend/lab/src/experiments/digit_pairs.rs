@@ -30,8 +30,12 @@ pub fn analyse(bench: &Bench, draft: &mut Draft) -> Result<()> {
 
     let (measure, mut ratios) = ("Firing rate, with ÷ without numbers", Vec::new());
     for (name, statement, [with, without]) in [
-        ("All tokens", format!("verse numbers change {group}'s rate over a passage"), &all),
-        ("Matching words", format!("verse numbers change {group}'s rate on the words around them"), &words),
+        ("All tokens", format!("verse numbers change the rate of {group} over a passage"), &all),
+        (
+            "Matching words",
+            format!("verse numbers change the rate of {group} on the words around them"),
+            &words,
+        ),
     ] {
         let ratio = sample.change([with, without], Scale::Ratio);
         draft.conclude(

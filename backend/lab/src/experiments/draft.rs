@@ -8,7 +8,7 @@ use super::versions::Version;
 use crate::store::{hash, to_json};
 use routescope_shared::format::{counted, sentence};
 use routescope_shared::ids::ExpertId;
-use routescope_shared::report::{Body, Finding, Plot, PlotRow, Report, RunManifest, Section};
+use routescope_shared::report::{Body, Finding, NO_VERDICT, Plot, PlotRow, Report, RunManifest, Section};
 use routescope_shared::row;
 use routescope_shared::table::{Cell, Table};
 use routescope_shared::verdict::Estimate;
@@ -66,7 +66,7 @@ impl<'a> Draft<'a> {
         let circular = self.bench.selection.circular as u64;
         let circular = (circular > 0).then(|| {
             format!(
-                "There is no verdict: {} here selected these experts, and cannot test them.",
+                "{NO_VERDICT} {} here selected these experts, and cannot test them.",
                 counted(circular, "work")
             )
         });
@@ -182,7 +182,12 @@ impl<'a> Draft<'a> {
             "Digits, as given",
             "Digits, as compared",
         ];
-        let matched = bench.experiment.matched.as_ref().map(|key| format!(" and {key}")).unwrap_or_default();
+        let matched = bench
+            .experiment
+            .matched
+            .as_ref()
+            .map(|key| format!(" and of the label {key}"))
+            .unwrap_or_default();
         let caption = format!(
             "Digits are a share of the tokens fed in. Sides are compared within strata of that share{matched}, and \
              passages without a counterpart are set aside."

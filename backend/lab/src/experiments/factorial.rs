@@ -61,7 +61,7 @@ pub fn analyse(bench: &Bench, draft: &mut Draft) -> Result<()> {
     for (name, statement, measure, estimate, sample) in [
         (
             "Layout",
-            format!("laying the same words out anew changes {group}'s rate"),
+            format!("laying the same words out anew changes the rate of {group}"),
             "Firing rate, as prose ÷ as verse",
             layout,
             paired,

@@ -50,7 +50,7 @@ pub fn analyse(bench: &Bench, model: &Model, draft: &mut Draft, report: Report) 
             [ratio],
         ));
         if base == Verse {
-            let statement = format!("laying the same words out anew changes {group}'s rate");
+            let statement = format!("laying the same words out anew changes the rate of {group}");
             let finding = Finding::new(
                 "Sensitivity to layout",
                 statement,

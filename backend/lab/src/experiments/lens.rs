@@ -18,6 +18,8 @@ use routescope_shared::verdict::{Direction, Estimate, Scale};
 use routescope_stats::Tally;
 
 pub const SERIES: &str = "logit lens";
+/// The token before it is predicted from the first, an attention sink.
+const FIRST_SCORED: usize = 2;
 /// Each with the highest share of digit tokens that it takes.
 const BANDS: [(&str, f64); 3] = [("no digits", 0.0), ("up to 5%", 0.05), ("over 5%", 1.0)];
 
@@ -29,8 +31,7 @@ impl Losses {
     fn read(bench: &Bench, version: Version, tokens: impl Fn(usize) -> Vec<usize>) -> Result<Self> {
         let mut layers = vec![vec![Tally::default(); bench.items().len()]; bench.geometry().layers];
         for (item, observed) in bench.version(version).iter().enumerate() {
-            // The second token is predicted from the first, an attention sink.
-            let tokens: Vec<usize> = tokens(item).into_iter().filter(|&token| token > 1).collect();
+            let tokens = tokens(item);
             for (tallies, losses) in layers.iter_mut().zip(bench.series(SERIES, observed)?) {
                 tallies[item] =
                     tokens.iter().map(|token| Tally { total: losses[token - 1].into(), tokens: 1.0 }).sum();
@@ -61,8 +62,15 @@ pub fn analyse(bench: &Bench, model: &Model, draft: &mut Draft, report: Report) 
         .collect();
     let read = |side: usize, on_words: bool| {
         Losses::read(bench, PAIR[side], |item| match on_words {
-            true => matching[item][side].clone(),
-            false => (1..bench.version(PAIR[side])[item].tokens.len()).collect(),
+            true => {
+                let pairs =
+                    matching[item][0].iter().zip(&matching[item][1]).map(|(&with, &without)| [with, without]);
+                pairs
+                    .filter(|pair| pair.iter().all(|&token| token >= FIRST_SCORED))
+                    .map(|pair| pair[side])
+                    .collect()
+            }
+            false => (FIRST_SCORED..bench.version(PAIR[side])[item].tokens.len()).collect(),
         })
     };
     let (all, words) = ([read(0, false)?, read(1, false)?], [read(0, true)?, read(1, true)?]);

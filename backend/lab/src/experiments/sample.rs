@@ -4,6 +4,7 @@ use super::bench::Bench;
 use routescope_shared::contrast::Contrast;
 use routescope_shared::filter::folded;
 use routescope_shared::format::counted;
+use routescope_shared::report::NO_VERDICT;
 use routescope_shared::verdict::{ALPHA, Estimate, LEAST_WORKS, Scale};
 use routescope_stats::{Design, Obstacle, Tally, Term, Unit};
 use std::collections::{BTreeMap, BTreeSet};
@@ -137,9 +138,9 @@ impl Sample {
     /// From a tally for each unit.
     pub fn obstacle_with(&self, tallies: &[Tally]) -> Option<String> {
         if self.design.obstacle() == Some(Obstacle::Unbalanced) {
-            let label = self.matched.as_ref().map(|key| format!(" and {key}")).unwrap_or_default();
+            let label = self.matched.as_ref().map(|key| format!(" and the label {key},")).unwrap_or_default();
             return Some(format!(
-                "There is no verdict: the two sides cannot be balanced on digit density{label} and keep \
+                "{NO_VERDICT} the two sides cannot be balanced on digit density{label} and keep \
                  {LEAST_WORKS} works each."
             ));
         }
@@ -147,9 +148,8 @@ impl Sample {
         let (fewest, name) = (0..self.names.len()).map(works).min()?;
         let (has, place) =
             (counted(fewest as u64, "work"), if self.names.len() > 1 { " a side" } else { "" });
-        (fewest < LEAST_WORKS || self.design.obstacle().is_some()).then(|| {
-            format!("There is no verdict: it takes {LEAST_WORKS} works{place}, and “{name}” has {has}.")
-        })
+        (fewest < LEAST_WORKS || self.design.obstacle().is_some())
+            .then(|| format!("{NO_VERDICT} it takes {LEAST_WORKS} works{place}, and “{name}” has {has}."))
     }
 
     fn by_unit(&self, tallies: &[Tally]) -> Vec<Tally> {

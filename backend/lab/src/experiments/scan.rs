@@ -5,7 +5,7 @@ use super::sample::Sample;
 use anyhow::Result;
 use routescope_shared::format::{counted, grouped};
 use routescope_shared::ids::ExpertId;
-use routescope_shared::report::{Finding, Plot, PlotRow, Unit};
+use routescope_shared::report::{Finding, NO_VERDICT, Plot, PlotRow, Unit};
 use routescope_shared::row;
 use routescope_shared::table::{Cell, Table};
 use routescope_shared::verdict::{ALPHA, Direction, Threshold, Verdict};
@@ -73,7 +73,7 @@ impl<'a> Scan<'a> {
         let remark = match (&self.obstacle, is_testable) {
             (Some(obstacle), _) => obstacle.clone(),
             (None, false) => {
-                "There is no verdict: these works can be permuted in too few ways for a test.".into()
+                format!("{NO_VERDICT} these works can be permuted in too few ways for a test.")
             }
             (None, true) => format!(
                 "The difference holds for {} of {}, at a family-wise error rate of 5%.",

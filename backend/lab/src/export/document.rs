@@ -34,7 +34,7 @@ pub fn report(view: &ReportView) -> String {
             @for caution in view.cautions() { p.caution { (caution) } }
             @for finding in &report.findings {
                 h2 { (finding.name) ": " (finding.verdict.label()) }
-                p { i { (finding.statement) } " " (finding.explanation()) }
+                p { i { "Hypothesis: " (finding.statement) } " " (finding.explanation()) }
             }
             @for note in &report.notes { p.muted { (note) } }
             @for own in &report.sections { (section(own)) }

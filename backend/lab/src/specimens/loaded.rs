@@ -3,7 +3,7 @@
 use crate::store::Lab;
 use anyhow::Result;
 use routescope_shared::specimens::trial::{Controls, Trial};
-use routescope_shared::specimens::{Catalog, CatalogId, Index, Point};
+use routescope_shared::specimens::{Catalog, CatalogId, Index, MAP_POINTS, Point};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError, RwLock};
@@ -33,11 +33,11 @@ impl Lab {
         self.with_loaded(id, |catalog, loaded| read(catalog, &loaded.index))
     }
 
-    /// It is drawn anew only when the catalog has grown by a tenth, so that it holds still during a scan.
+    /// Once it is full, it is drawn anew only when the catalog has grown by a tenth, so that it holds still during a scan.
     pub fn specimen_map(&self, id: CatalogId) -> Result<Vec<Point>> {
         self.with_loaded(id, |_, Loaded { index, map, .. }| {
             let mut map = map.lock().unwrap_or_else(PoisonError::into_inner);
-            if index.rows().len() > map.0 + map.0 / 10 {
+            if index.rows().len() > map.0 + if map.1.len() < MAP_POINTS { 0 } else { map.0 / 10 } {
                 *map = (index.rows().len(), index.map());
             }
             Ok(map.1.iter().filter_map(|own| Some(index.point(index.place(own.specimen)?, own.at))).collect())

@@ -21,7 +21,7 @@ use positive::PositiveControl;
 use routescope_engine::{Model, Report};
 use routescope_shared::edits::Edits;
 use routescope_shared::format::{counted, significant};
-use routescope_shared::report::{Finding, Unit};
+use routescope_shared::report::{Finding, NO_VERDICT, Unit};
 use routescope_shared::sums::Sums;
 use routescope_shared::text::TokenClass;
 use routescope_shared::verdict::{ALPHA, Direction, Estimate, Scale, Verdict};
@@ -173,13 +173,9 @@ impl Ablation {
         let obstacles = [
             sides.obstacle(&outcome.damage),
             (!sham_is_silent).then(|| {
-                format!(
-                    "There is no verdict: the sham changed a loss by {} nats.",
-                    significant(self.noise[0], 2)
-                )
+                format!("{NO_VERDICT} the sham changed a loss by {} nats.", significant(self.noise[0], 2))
             }),
-            (!control_works)
-                .then(|| "There is no verdict: the positive control did not show its effect.".into()),
+            (!control_works).then(|| format!("{NO_VERDICT} the positive control did not show its effect.")),
         ];
         let [rank, of] = self.rank();
         if role == Role::Knockout {
