@@ -11,7 +11,7 @@ use fastrand::Rng;
 use routescope_lab::Lab;
 use routescope_shared::specimens::profile::{Profile, Recipe};
 use routescope_shared::specimens::trial::Reply;
-use routescope_shared::specimens::{Catalog, Measures, Row, Sweep, Tier};
+use routescope_shared::specimens::{Catalog, Measures, Row, Site, Sweep, Tier};
 use std::path::Path;
 use std::time::Instant;
 use support::{Page, TempLab, fixture};
@@ -97,7 +97,8 @@ fn fill(lab: &Lab) {
         };
         lab.add_rows(catalog.id, &Vec::from_iter(batch.iter().map(row))).unwrap();
     }
-    let tested = specimens.iter().filter(|own| matches!(own.first().site, routescope_shared::specimens::Site::Neuron(index) if index % 50 == 0));
+    let tested =
+        specimens.iter().filter(|own| matches!(own.first().site, Site::Neuron(index) if index % 50 == 0));
     let mut replies = Vec::new();
     for speaker in [None].into_iter().chain(tested.copied().map(Some)) {
         for prompt in catalog.settings.prompts_of(Tier::Short) {

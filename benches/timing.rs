@@ -1,7 +1,6 @@
 //! What the benchmarks share.
 
 use crate::support::Page;
-use serde_json::json;
 
 pub const RUNS: usize = 5;
 
@@ -22,5 +21,5 @@ pub fn open(page: &Page, query: &str, ready: &str) -> f64 {
 pub fn quantile(values: &[f64], share: f64) -> f64 {
     let mut sorted = values.to_vec();
     sorted.sort_by(f64::total_cmp);
-    sorted[(sorted.len() as f64 * share) as usize]
+    sorted[((sorted.len() as f64 * share) as usize).min(sorted.len() - 1)]
 }

@@ -42,6 +42,16 @@ fn assert_close(got: &[f32], wanted: &[f32], relative_error: f32) {
 }
 
 #[test]
+fn the_wasm_is_served_in_under_a_megabyte() {
+    let lab = TempLab::new();
+    lab.add_corpus("one", &["A line of text."]);
+    let server = lab.serve();
+    let body = |encoding| server.request("app_bg.wasm", &[("Accept-Encoding", encoding)], None).body;
+    assert!(body("gzip, br").starts_with(&[0x1f, 0x8b]) && body("gzip").len() < 1_000_000);
+    assert!(body("gzip;q=0").starts_with(b"\0asm"));
+}
+
+#[test]
 fn pieces_match_an_export_within_their_coding_error_at_five_bytes_a_slot() {
     let lab = TempLab::new();
     let records = lab.export(&passages_file(), &[]).records;

@@ -1,8 +1,9 @@
 //! Builds the frontend for WASM and leaves the whole site in `OUT_DIR`, to be embedded.
 
 use anyhow::{Context, Result, ensure};
+use flate2::{Compression, write::GzEncoder};
 use std::path::{Path, PathBuf};
-use std::{env, fs, process::Command};
+use std::{env, fs, io, process::Command};
 
 const TARGET: &str = "wasm32-unknown-unknown";
 
@@ -53,5 +54,13 @@ fn main() -> Result<()> {
     fs::write(out.join("app.css"), styles)?;
     // The bindings only export their loader, and the page's security policy allows no inline script.
     fs::write(out.join("app.js"), fs::read_to_string(out.join("app.js"))? + "\n__wbg_init();\n")?;
+
+    // Compressed once and hard, the WASM is a quarter smaller than a server would make it on the fly.
+    for file in ["index.html", "app.css", "app.js", "app_bg.wasm"] {
+        let mut packed =
+            GzEncoder::new(fs::File::create(out.join(format!("{file}.gz")))?, Compression::best());
+        io::copy(&mut fs::File::open(out.join(file))?, &mut packed)?;
+        packed.finish()?;
+    }
     Ok(())
 }

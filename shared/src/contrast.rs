@@ -92,19 +92,7 @@ impl FromStr for Contrast {
     }
 }
 
-impl From<Contrast> for String {
-    fn from(contrast: Contrast) -> Self {
-        contrast.to_string()
-    }
-}
-
-impl TryFrom<String> for Contrast {
-    type Error = BadContrast;
-
-    fn try_from(text: String) -> Result<Self, BadContrast> {
-        text.parse()
-    }
-}
+stored_as_text!(Contrast);
 
 #[cfg(test)]
 mod tests {

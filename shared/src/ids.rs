@@ -57,19 +57,7 @@ impl FromStr for ExpertId {
     }
 }
 
-impl From<ExpertId> for String {
-    fn from(id: ExpertId) -> Self {
-        id.to_string()
-    }
-}
-
-impl TryFrom<String> for ExpertId {
-    type Error = MalformedId;
-
-    fn try_from(text: String) -> Result<Self, MalformedId> {
-        text.parse()
-    }
-}
+stored_as_text!(ExpertId);
 
 #[cfg(test)]
 mod tests {

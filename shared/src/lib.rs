@@ -1,5 +1,24 @@
 //! What the backend and the browser agree on. Pure: no I/O, no tensors, no HTTP.
 
+/// The conversions that `#[serde(into = "String", try_from = "String")]` needs, from `Display` and `FromStr`.
+macro_rules! stored_as_text {
+    ($name:ty) => {
+        impl From<$name> for String {
+            fn from(value: $name) -> Self {
+                value.to_string()
+            }
+        }
+
+        impl TryFrom<String> for $name {
+            type Error = <$name as std::str::FromStr>::Err;
+
+            fn try_from(text: String) -> Result<Self, Self::Error> {
+                text.parse()
+            }
+        }
+    };
+}
+
 pub mod align;
 pub mod api;
 pub mod capture;

@@ -40,6 +40,14 @@ fn the_band_feeds_the_short_test_and_a_hand_pick_goes_straight_to_the_full_one()
         (&json!("complete"), 60)
     );
     assert_eq!(page["by_replies"].as_array().unwrap().len(), 8);
+    let said = page["answers"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter_map(|own| own["steered"]["text"].as_str())
+        .max_by_key(|text| text.trim().len());
+    let found = lab.json(&["specimens", "list", "--stage", "full", &said.unwrap().to_uppercase()]);
+    assert_contains(&found["specimens"].to_string(), name);
     let other = catalog(1);
     other.ask(&pick);
     assert_eq!(other.ask(&format!("specimens show {name}"))["answers"], page["answers"]);

@@ -122,7 +122,10 @@ impl Models for Worker {
         }
         let fits = |model: &Rc<Model>| match manifest {
             Some(manifest) => specimens::is_same_run(manifest, &model.manifest(&Edits::default())),
-            None => model.info.name == DEFAULT_MODEL,
+            None => {
+                model.info.name == DEFAULT_MODEL
+                    && model.manifest(&Edits::default()).precision == self.settings.precision.name()
+            }
         };
         if let Some(model) =
             [self.served.get().cloned(), self.steered.borrow().clone()].into_iter().flatten().find(fits)

@@ -120,7 +120,8 @@ impl Experiment {
         let settings = self.kind.settings();
         let within = |setting, value: Option<f64>, range: RangeInclusive<f64>| {
             let is_wanted = settings.iter().any(|own| own.0 == setting);
-            match !is_wanted || value.is_some_and(|value| range.contains(&value)) {
+            let is_unset = value.is_none_or(|value| value == 0.0);
+            match !is_wanted && is_unset || value.is_some_and(|value| range.contains(&value)) {
                 true => Ok(()),
                 false => {
                     Err(format!("{} must be from {} to {}", setting.about().name, range.start(), range.end()))

@@ -143,19 +143,7 @@ impl FromStr for Specimen {
     }
 }
 
-impl From<Specimen> for String {
-    fn from(specimen: Specimen) -> Self {
-        specimen.to_string()
-    }
-}
-
-impl TryFrom<String> for Specimen {
-    type Error = BadSpecimen;
-
-    fn try_from(text: String) -> Result<Self, BadSpecimen> {
-        text.parse()
-    }
-}
+stored_as_text!(Specimen);
 
 #[cfg(test)]
 mod tests {

@@ -19,7 +19,7 @@ pub enum Work {
     Pick(Vec<Specimen>),
     /// What its page shows beyond the quick scan: identity, shadow, dose response and contexts.
     Examine(Specimen),
-    /// Streams a steered and an unsteered reply, and stores neither.
+    /// Streams a steered and an unsteered reply, which the catalog does not keep.
     Play(Specimen, String),
     /// Measures how well the profiles discriminate.
     Check,

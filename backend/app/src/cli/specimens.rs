@@ -335,7 +335,10 @@ fn with_steerer<T>(
     let existing = catalog.as_ref().filter(|_| name.is_some() || source.is_none());
     let model: Model = match existing {
         Some(catalog) => options.open_model_of(&catalog.manifest)?,
-        None => options.open_model_or(catalog.as_ref().map_or(DEFAULT_MODEL, |own| &own.model.name))?,
+        None => {
+            let newest = lab.catalogs()?.pop().map(|(id, _)| lab.catalog(id)).transpose()?;
+            options.open_model_or(newest.as_ref().map_or(DEFAULT_MODEL, |own| &own.model.name))?
+        }
     };
     work.check(&model.info).map_err(anyhow::Error::msg)?;
     let id = existing

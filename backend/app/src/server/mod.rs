@@ -26,7 +26,7 @@ pub fn run(listener: TcpListener, state: State) -> Result<()> {
             .wrap(middleware::from_fn(guard::refuse_other_sites))
             .wrap(guard::headers())
             .service(web::scope("/api").configure(api::routes).service(actions::act))
-            .service(web::resource("/{file:[^/]*}").wrap(middleware::Compress::default()).get(assets::serve))
+            .service(web::resource("/{file:[^/]*}").get(assets::serve))
     });
     // These threads only move bytes; reads of the lab go to the blocking pool.
     let server = server.workers(2).shutdown_timeout(1).listen(listener)?;

@@ -6,14 +6,15 @@ use crate::experiments::bench::{Bench, titled};
 use crate::experiments::observed::Observed;
 use crate::experiments::sample::Sample;
 use crate::experiments::scan::Scan;
-use crate::experiments::versions::Version;
 use anyhow::Result;
 use routescope_corpus::Passage;
 use routescope_shared::format::counted;
 use routescope_shared::report::{Finding, Unit};
+use routescope_shared::rewrite::number_pair;
 use routescope_shared::text::TokenClass::{Digit, Newline, Other, Word};
 use routescope_shared::verdict::{Direction, Scale, Threshold};
 use routescope_stats::Tally;
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 /// Each layer loses one digit expert for every so many that a token uses. Fewer is no sure effect: the
@@ -29,27 +30,25 @@ pub struct PositiveControl {
     pub copies: BTreeMap<usize, Observed>,
 }
 
-/// A numbered copy of one passage from each of some works: those that take the most numbers.
+/// A numbered copy of the start of some works: those that take the most numbers. Each comes with the
+/// work's first item.
 pub fn copies(bench: &Bench) -> Vec<(usize, Passage)> {
-    let mut best: BTreeMap<usize, (usize, usize, String)> = BTreeMap::new();
+    let mut starts: BTreeMap<usize, (usize, String)> = BTreeMap::new();
     for (index, item) in bench.items().iter().enumerate() {
-        let mut text = Version::Numbered.text(&item.passage, 0);
-        text.truncate(text.floor_char_boundary(COPY_BYTES));
-        // With a digit as the first token, the knockout would break the attention sink and hurt everywhere.
-        if let Some(rest) = text.strip_prefix("1 ") {
-            text = rest.into();
-        }
-        let digits = text.matches(char::is_numeric).count();
-        if best.get(&item.work).is_none_or(|own| own.0 < digits) {
-            best.insert(item.work, (digits, index, text));
+        let (_, text) = starts.entry(item.work).or_insert((index, String::new()));
+        if text.len() < COPY_BYTES {
+            text.extend([item.passage.text.trim(), "\n\n"]);
         }
     }
-    let mut best: Vec<_> = best.into_values().collect();
-    best.sort_by_key(|own| std::cmp::Reverse(own.0));
-    best.into_iter()
-        .take(MOST_WORKS)
-        .map(|(_, item, text)| (item, titled(text, &bench.items()[item].passage)))
-        .collect()
+    let copy = |(item, text): (usize, String)| {
+        let [numbered, _] = number_pair(text[..text.floor_char_boundary(COPY_BYTES)].trim_end(), &[]);
+        // With a digit as the first token, the knockout would break the attention sink and hurt everywhere.
+        (item, titled(numbered.strip_prefix("1 ").unwrap_or(&numbered).into(), &bench.items()[item].passage))
+    };
+    let mut copies: Vec<_> = starts.into_values().map(copy).collect();
+    copies.sort_by_key(|(_, own)| Reverse(own.text.matches(char::is_numeric).count()));
+    copies.truncate(MOST_WORKS);
+    copies
 }
 
 impl PositiveControl {
