@@ -51,7 +51,10 @@ fn the_whole_study_runs_from_one_form_and_every_report_draws() {
     page.wait_until("all('.report-row').length == 12");
     page.resize(390, 800);
     for id in 1..=12 {
-        page.eval::<()>(&format!("(history.pushState(null, '', '?page=experiments&report={id}'), void dispatchEvent(new Event('popstate')))"));
+        page.eval::<()>(&format!(
+            "(history.pushState(null, '', '?page=experiments&report={id}'), void \
+            dispatchEvent(new Event('popstate')))"
+        ));
         page.wait_for_text("#report .heading", &format!("Report {id} "));
         page.wait_for_text(".caution", "A demonstration");
         page.wait_until("all('.plot').length && all('.plot').every(plot => plot.clientHeight > 50)");

@@ -12,7 +12,8 @@ fn one_command_runs_every_experiment_as_a_demonstration() {
     let kinds = Vec::from_iter(reports.iter().map(|report| report["kind"].as_str().unwrap())).join(" ");
     assert_eq!(
         kinds,
-        "discover discover ablation contexts null topics factorial secular-factorial lens digit-pairs digit-pairs follows"
+        "discover discover ablation contexts null topics factorial secular-factorial lens digit-pairs \
+         digit-pairs follows"
     );
     assert!(
         reports

@@ -63,11 +63,13 @@ fn a_suite_is_read_as_people_save_it_and_keeps_the_replies_that_it_shares() {
     let suites = [
         (
             "a.csv",
-            "\u{feff}My prompts\r\nCategory;Prompt\r\nSelf;Who are you?\r\n\r\nself;Sing, please.\r\nMaths;2+2?\r\n",
+            "\u{feff}My prompts\r\nCategory;Prompt\r\nSelf;Who are you?\r\n\r\nself;Sing, \
+             please.\r\nMaths;2+2?\r\n",
         ),
         (
             "b.jsonl",
-            "{\"text\":\"Who are you?\",\"category\":\"self\"}\n{\"text\":\"Sing, please.\",\"category\":\"self\"}\n{\"text\":\"2+2?\",\"category\":\"maths\"}",
+            "{\"prompt\":\"Who are you?\",\"category\":\"self\"}\n{\"prompt\":\"Sing, \
+             please.\",\"category\":\"self\"}\n{\"prompt\":\"2+2?\",\"category\":\"maths\"}",
         ),
         ("c.txt", "Who are you?\r\n\r\n2+2?\r\n  Sing, please.\r\n2+2?"),
     ];

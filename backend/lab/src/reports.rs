@@ -8,7 +8,8 @@ use routescope_shared::report::{Report, ReportId, ReportSummary, ReportView, Sta
 use routescope_shared::table::Table;
 use rusqlite::{Row, params};
 
-const SUMMARY: &str = "SELECT id, date(time), model, experiment, verdicts, is_demonstration, is_outdated, replaced_by FROM reports";
+const SUMMARY: &str = "SELECT id, date(time), model, experiment, verdicts, is_demonstration, is_outdated, \
+    replaced_by FROM reports";
 
 impl Lab {
     /// `downloads` are each a name, what a row is, and a table. A result that is stored keeps its id.
@@ -19,7 +20,8 @@ impl Lab {
     ) -> Result<ReportId> {
         let (transaction, db, manifest) = (self.begin()?, &self.db, &report.manifest);
         let (model, experiment) = (&manifest.model.model, to_json(&manifest.experiment));
-        let sql = "SELECT id, inputs = ?3 AND result = ?4 FROM reports WHERE model = ?1 AND experiment = ?2 AND replaced_by IS NULL";
+        let sql = "SELECT id, inputs = ?3 AND result = ?4 FROM reports WHERE model = ?1 AND experiment = ?2 \
+            AND replaced_by IS NULL";
         let earlier: Option<(ReportId, bool)> = self
             .select(sql, [model, &experiment, &manifest.inputs, &manifest.result], |row| row.try_into())?
             .pop();
@@ -63,7 +65,8 @@ impl Lab {
 
     /// Within the transaction that changed a corpus: marks the reports that no longer describe it.
     pub(crate) fn recheck_reports(&self, corpus: &str) -> Result<()> {
-        let sql = "SELECT id, experiment, inputs, is_outdated FROM reports WHERE experiment ->> 'corpus' = ? AND replaced_by IS NULL";
+        let sql = "SELECT id, experiment, inputs, is_outdated FROM reports WHERE experiment ->> 'corpus' = \
+            ? AND replaced_by IS NULL";
         let read = |row: &Row| Ok((row.get(0)?, json_column(row, 1)?, row.get(2)?, row.get(3)?));
         let reports: Vec<(ReportId, Experiment, String, bool)> = self.select(sql, [corpus], read)?;
         for (id, experiment, inputs, was_outdated) in reports {

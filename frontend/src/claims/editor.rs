@@ -38,7 +38,11 @@ pub fn ClaimEditor(
         };
         view! {
             <label>
-                <input type="checkbox" prop:checked=move || evidence.read().contains(&own.id) on:change=toggle />
+                <input
+                    type="checkbox"
+                    prop:checked=move || evidence.read().contains(&own.id)
+                    on:change=toggle
+                />
                 {format!("{}. {} ", own.id, own.experiment.kind.about().title)}
                 <span class="muted">{own.experiment.subject()}</span>
             </label>

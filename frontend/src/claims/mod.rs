@@ -26,7 +26,10 @@ pub fn Claims() -> impl IntoView {
         let notice = || {
             view! {
                 <Notice title="No claims yet">
-                    <p>"Run an "<a href=Page::Experiments.link(&[])>"experiment"</a>", and draft a claim from its report."</p>
+                    <p>
+                        "Run an "<a href=Page::Experiments.link(&[])>"experiment"</a>
+                        ", and draft a claim from its report."
+                    </p>
                 </Notice>
             }
         };
@@ -37,9 +40,12 @@ pub fn Claims() -> impl IntoView {
             <header class="heading">
                 <h1>"Claims"</h1>
                 <p class="muted">
-                    "A claim is published only after someone other than its author has reviewed it. If its wording or evidence changes, it returns to review, and a retraction stays here with its reason."
+                    "A claim is published only after someone other than its author has reviewed it. If its \
+                     wording or evidence changes, it returns to review, and a retraction stays here with its reason."
                 </p>
-                <button class="primary" on:click=move |_| is_drafting.set(true)>"New claim…"</button>
+                <button class="primary" on:click=move |_| is_drafting.set(true)>
+                    "New claim…"
+                </button>
                 <ClaimEditor open=is_drafting evidence=Vec::new() />
             </header>
             {when_ready(claims, empty)}
@@ -63,7 +69,11 @@ fn card(view: ClaimView) -> impl IntoView {
             <li>
                 <small>{format!("{date} · version {version}")}</small>
                 <span>{what.clone()}</span>
-                {wording.into_iter().chain((!notes.is_empty()).then(|| notes.clone())).map(|text| view! { <p>{text}</p> }).collect_view()}
+                {wording
+                    .into_iter()
+                    .chain((!notes.is_empty()).then(|| notes.clone()))
+                    .map(|text| view! { <p>{text}</p> })
+                    .collect_view()}
             </li>
         }
     };
@@ -74,11 +84,17 @@ fn card(view: ClaimView) -> impl IntoView {
     view! {
         <article class="card claim stack" class:retracted=is_retracted id=format!("claim-{}", view.id)>
             <header>
-                <span class="muted">{format!("Claim {} · version {} · {}", view.id, now.version, view.claim.author)}</span>
+                <span class="muted">
+                    {format!("Claim {} · version {} · {}", view.id, now.version, view.claim.author)}
+                </span>
                 <ol class="stages">{stages.map(stage).collect_view()}</ol>
             </header>
             <h2 class="statement">{now.statement.clone()}</h2>
-            {cautions.into_iter().flatten().map(|caution| view! { <p class="caution">{caution}</p> }).collect_view()}
+            {cautions
+                .into_iter()
+                .flatten()
+                .map(|caution| view! { <p class="caution">{caution}</p> })
+                .collect_view()}
             <div>
                 <h3>"Evidence"</h3>
                 {view.evidence.iter().map(report_row).collect_view()}

@@ -11,10 +11,20 @@ pub fn steps(id: ClaimId, claim: &Claim) -> impl IntoView + use<> {
     let (lab, now) = (Lab::get(), claim.now().clone());
     let [is_editing, is_reviewing, is_retracting] = [(); 3].map(|()| RwSignal::new(false));
     let sends = move |label: &'static str, class: &'static str, action: Action| {
-        view! { <button class=class on:click=move |_| lab.send(action.clone())>{label}</button> }.into_any()
+        view! {
+            <button class=class on:click=move |_| lab.send(action.clone())>
+                {label}
+            </button>
+        }
+        .into_any()
     };
     let opens = |label: &'static str, class: &'static str, open: RwSignal<bool>| {
-        view! { <button class=class on:click=move |_| open.set(true)>{label}</button> }.into_any()
+        view! {
+            <button class=class on:click=move |_| open.set(true)>
+                {label}
+            </button>
+        }
+        .into_any()
     };
     let next = match now.state {
         ClaimState::Draft => Some(sends("Send for review", "primary", Action::MoveClaim(id, Step::Submit))),
@@ -24,7 +34,11 @@ pub fn steps(id: ClaimId, claim: &Claim) -> impl IntoView + use<> {
     };
     let packet = (now.state != ClaimState::Draft).then(|| {
         let file = format!("claim-{id}-version-{}.zip", now.version);
-        view! { <a class="button" href=format!("api/claims/{id}/packet.zip") download=file>"Packet for a reviewer"</a> }
+        view! {
+            <a class="button" href=format!("api/claims/{id}/packet.zip") download=file>
+                "Packet for a reviewer"
+            </a>
+        }
     });
     let last = match claim.can_be_deleted() {
         true => sends("Delete the draft", "quiet danger end", Action::DeleteClaim(id)),
@@ -65,11 +79,22 @@ fn review(id: ClaimId, version: u32, open: RwSignal<bool>) -> impl IntoView {
             <form on:submit=submit>
                 <div class="options">
                     <TextField label="Reviewer" name="reviewer" text=reviewer />
-                    <Select label="Answer" options=Vec::from(answers.map(|(value, text)| (value.into(), text.into()))) value=answer on_change=move |own| answer.set(own) />
+                    <Select
+                        label="Answer"
+                        options=Vec::from(answers.map(|(value, text)| (value.into(), text.into())))
+                        value=answer
+                        on_change=move |own| answer.set(own)
+                    />
                     <TextField label="Of version" name="version" text=seen />
-                    <label class="field"><span>"Date"</span><input name="date" type="date" title="Today, if left empty" bind:value=date /></label>
+                    <label class="field">
+                        <span>"Date"</span>
+                        <input name="date" type="date" title="Today, if left empty" bind:value=date />
+                    </label>
                 </div>
-                <label class="field tall"><span>"Their notes"</span><textarea name="notes" rows="4" bind:value=notes></textarea></label>
+                <label class="field tall">
+                    <span>"Their notes"</span>
+                    <textarea name="notes" rows="4" bind:value=notes></textarea>
+                </label>
                 {submission.footer("Record")}
             </form>
         </Dialog>
@@ -88,7 +113,10 @@ fn retraction(id: ClaimId, open: RwSignal<bool>) -> impl IntoView {
         <Dialog title="Retract the claim" open>
             <form on:submit=submit>
                 <p>"This cannot be undone. The claim stays in the ledger, with the reason."</p>
-                <label class="field tall"><span>"Reason"</span><textarea name="reason" rows="3" autofocus bind:value=reason></textarea></label>
+                <label class="field tall">
+                    <span>"Reason"</span>
+                    <textarea name="reason" rows="3" autofocus bind:value=reason></textarea>
+                </label>
                 {submission.footer("Retract")}
             </form>
         </Dialog>

@@ -31,16 +31,23 @@ pub fn field(kind: Kind, (setting, text): Typed, facets: Memo<Vec<Facet>>) -> im
         }
         Setting::IncludeSelectionWorks => {
             let set = move |event| text.set(event_target_checked(&event).to_string());
-            (view! { <label class="field"><span></span><div><input type="checkbox" name=name on:change=set />{title}</div></label> }.into_any(), help)
+            (
+                view! {
+                    <label class="field">
+                        <span></span>
+                        <div>
+                            <input type="checkbox" name=name on:change=set />
+                            {title}
+                        </div>
+                    </label>
+                }
+                .into_any(),
+                help,
+            )
         }
         _ => (view! { <TextField label=title name text /> }.into_any(), help),
     };
-    view! {
-        <div class="setting">
-            {control}
-            <small>{help}</small>
-        </div>
-    }
+    view! { <div class="setting">{control} <small>{help}</small></div> }
 }
 
 /// Options for some values, and for the present one even if the corpus lacks it.
@@ -67,8 +74,15 @@ fn group(kind: Kind, text: RwSignal<String>) -> impl IntoView {
         text.set(if name == LISTED { String::new() } else { name });
     };
     view! {
-        <Select label="Group" options value=Signal::derive(move || if is_listed.get() { LISTED.into() } else { text.get() }) on_change=choose />
-        <Show when=move || is_listed.get()><TextField label="Experts" name="experts" text /></Show>
+        <Select
+            label="Group"
+            options
+            value=Signal::derive(move || if is_listed.get() { LISTED.into() } else { text.get() })
+            on_change=choose
+        />
+        <Show when=move || is_listed.get()>
+            <TextField label="Experts" name="experts" text />
+        </Show>
     }
 }
 
@@ -109,8 +123,18 @@ fn contrast(kind: Kind, text: RwSignal<String>, facets: Memo<Vec<Facet>>) -> imp
     view! {
         <div class="contrast-fields">
             <Select label="Contrast" options=keys value=key on_change=choose />
-            <Select label="of" options=side(first, takes_each.then_some("each value")) value=first on_change=move |own| first.set(own) />
-            <Select label="against" options=side(second, Some("all others")) value=second on_change=move |own| second.set(own) />
+            <Select
+                label="of"
+                options=side(first, takes_each.then_some("each value"))
+                value=first
+                on_change=move |own| first.set(own)
+            />
+            <Select
+                label="against"
+                options=side(second, Some("all others"))
+                value=second
+                on_change=move |own| second.set(own)
+            />
         </div>
     }
 }

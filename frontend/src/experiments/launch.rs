@@ -42,8 +42,16 @@ pub fn Launch(
             <form class="card settings" on:submit=submit>
                 {children()}
                 <footer>
-                    <div id="cost" role="status">{quote}</div>
-                    <button class="primary" type="submit" disabled=move || !matches!(price.get(), Some(Ok(_))) || started.is_open()>"Run"</button>
+                    <div id="cost" role="status">
+                        {quote}
+                    </div>
+                    <button
+                        class="primary"
+                        type="submit"
+                        disabled=move || !matches!(price.get(), Some(Ok(_))) || started.is_open()
+                    >
+                        "Run"
+                    </button>
                 </footer>
                 {started.view()}
             </form>
@@ -125,7 +133,13 @@ impl Started {
     pub fn view(self) -> impl IntoView {
         let id = Memo::new(move |_| self.job.get().map(|(id, _)| id));
         let refusal = move || {
-            self.submission.refusal.get().map(|reason| view! { <p class="refusal" role="alert">{reason}</p> })
+            self.submission.refusal.get().map(|reason| {
+                view! {
+                    <p class="refusal" role="alert">
+                        {reason}
+                    </p>
+                }
+            })
         };
         view! {
             {refusal}

@@ -59,11 +59,16 @@ fn overview() -> impl IntoView {
             <header class="heading">
                 <h1>"Prove it, or refute it"</h1>
                 <p class="muted">
-                    "Every experiment holds digits steady, resamples whole works, and is judged against a smallest effect that you fix before it runs."
+                    "Every experiment holds digits steady, resamples whole works, and is judged against a \
+                     smallest effect that you fix before it runs."
                 </p>
-                <a class="button primary" href=Page::Experiments.link(&[("kind", "study")])>"Run the whole study…"</a>
+                <a class="button primary" href=Page::Experiments.link(&[("kind", "study")])>
+                    "Run the whole study…"
+                </a>
             </header>
-            <nav class="kinds" aria-label="Kinds of experiment">{Kind::ALL.map(card)}</nav>
+            <nav class="kinds" aria-label="Kinds of experiment">
+                {Kind::ALL.map(card)}
+            </nav>
             <section class="card job-list" id="reports">
                 <h2>"Reports"</h2>
                 <For each=unfinished key=|id| *id let:id>

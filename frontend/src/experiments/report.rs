@@ -45,28 +45,44 @@ fn document(view: Arc<ReportView>, started: Started) -> impl IntoView {
                 <p class="muted">{back_link()}{about}</p>
                 <h1>{report.question.clone()}</h1>
                 <p class="links muted">
-                    <span>{format!("{} · {} tokens", summary.experiment.subject(), grouped(report.tokens))}</span>
+                    <span>
+                        {format!("{} · {} tokens", summary.experiment.subject(), grouped(report.tokens))}
+                    </span>
                     {is_served.then(|| report.experts.iter().copied().map(expert_link).collect_view())}
                 </p>
                 <div class="toolbar">
-                    <button class="primary" on:click=move |_| is_drafting.set(true)>"Draft a claim…"</button>
-                    <button disabled=move || !is_served || started.is_open() on:click=rerun>"Run again"</button>
+                    <button class="primary" on:click=move |_| is_drafting.set(true)>
+                        "Draft a claim…"
+                    </button>
+                    <button disabled=move || !is_served || started.is_open() on:click=rerun>
+                        "Run again"
+                    </button>
                     {file_link(id, "report.zip", "Download everything", "button")}
                     {delete_button(id)}
                 </div>
                 {started.view()}
                 <ClaimEditor open=is_drafting evidence=vec![id] />
             </header>
-            {view.cautions().into_iter().map(|caution| view! { <p class="caution">{caution}</p> }).collect_view()}
+            {view
+                .cautions()
+                .into_iter()
+                .map(|caution| view! { <p class="caution">{caution}</p> })
+                .collect_view()}
             <section class="card findings" aria-label="Findings">
                 {report.findings.iter().map(finding).collect_view()}
-                {report.notes.iter().map(|note| view! { <p class="caption">{note.clone()}</p> }).collect_view()}
+                {report
+                    .notes
+                    .iter()
+                    .map(|note| view! { <p class="caption">{note.clone()}</p> })
+                    .collect_view()}
             </section>
             {report.sections.iter().map(|own| section(id, own)).collect_view()}
             <section class="card" id="files">
                 <h2>"More tables"</h2>
                 <table class="list">
-                    <tbody>{[&every_finding].into_iter().chain(&report.downloads).map(download).collect_view()}</tbody>
+                    <tbody>
+                        {[&every_finding].into_iter().chain(&report.downloads).map(download).collect_view()}
+                    </tbody>
                 </table>
             </section>
             {manifest(id, &report.manifest)}
@@ -79,7 +95,10 @@ fn finding(finding: &Finding) -> impl IntoView + use<> {
     view! {
         <div class="finding">
             <h2>{badge(finding.verdict, finding.verdict.label().into())}{finding.name.clone()}</h2>
-            <p class="statement"><span class="muted">"Hypothesis: "</span>{finding.statement.clone()}</p>
+            <p class="statement">
+                <span class="muted">"Hypothesis: "</span>
+                {finding.statement.clone()}
+            </p>
             <p class="muted">{finding.reasons()}</p>
             <div class="stat">
                 <span class="caption">{finding.measure.clone()}</span>
@@ -118,8 +137,22 @@ fn manifest(
                 <h2>"Manifest"</h2>
                 <div class="exports">{file_link(id, "manifest.json", "JSON", "button quiet")}</div>
             </header>
-            <dl>{settings.chain(run).map(|(name, value)| view! { <dt>{name}</dt><dd>{value}</dd> }).collect_view()}</dl>
-            <p class="caption">"In any lab that has the corpus, "<code>{format!("routescope report rerun {id}-manifest.json")}</code>" repeats the run and says whether the result is the same."</p>
+            <dl>
+                {settings
+                    .chain(run)
+                    .map(|(name, value)| {
+                        view! {
+                            <dt>{name}</dt>
+                            <dd>{value}</dd>
+                        }
+                    })
+                    .collect_view()}
+            </dl>
+            <p class="caption">
+                "In any lab that has the corpus, "
+                <code>{format!("routescope report rerun {id}-manifest.json")}</code>
+                " repeats the run and says whether the result is the same."
+            </p>
         </section>
     }
 }
@@ -133,10 +166,15 @@ fn delete_button(id: ReportId) -> impl IntoView {
         });
     };
     view! {
-        <button class="quiet danger end" on:click=move |_| open.set(true)>"Delete…"</button>
+        <button class="quiet danger end" on:click=move |_| open.set(true)>
+            "Delete…"
+        </button>
         <Dialog title="Delete this report" open>
             <form on:submit=submit>
-                <p>"Earlier reports that it replaced go with it. What the model computed stays, so running it again is quick."</p>
+                <p>
+                    "Earlier reports that it replaced go with it. What the model computed stays, so running \
+                     it again is quick."
+                </p>
                 {submission.footer("Delete")}
             </form>
         </Dialog>

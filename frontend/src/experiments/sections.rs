@@ -1,7 +1,7 @@
 //! A report's plots, tables and excerpts.
 
 use crate::expert::contexts;
-use crate::figure::{Chart, Grid, Table};
+use crate::figure::{Cell, Chart, Grid, Table};
 use leptos::prelude::*;
 use routescope_shared::ids::ExpertId;
 use routescope_shared::report::{Body, Excerpts, Plot, ReportId, Section};
@@ -15,7 +15,10 @@ pub fn section(id: ReportId, Section { name, title, caption, body }: &Section) -
     };
     view! {
         <section class="card report-part" id=name>
-            <header><h2>{title}</h2>{exports}</header>
+            <header>
+                <h2>{title}</h2>
+                {exports}
+            </header>
             {content}
             <p class="caption">{caption}</p>
         </section>
@@ -30,7 +33,11 @@ pub fn file_link(
     class: &'static str,
 ) -> impl IntoView + use<> {
     let saved = format!("{id}-{file}");
-    view! { <a class=class href=format!("api/reports/{id}/{file}") download=saved>{label}</a> }
+    view! {
+        <a class=class href=format!("api/reports/{id}/{file}") download=saved>
+            {label}
+        </a>
+    }
 }
 
 pub fn table_links(id: ReportId, name: &str) -> impl IntoView + use<> {
@@ -77,13 +84,17 @@ fn table(table: &Table, title: &str) -> impl IntoView + use<> {
     let heading =
         |(column, name): (usize, &String)| view! { <th class:text=table.is_text(column)>{name.clone()}</th> };
     let row = |cells: &Vec<_>| {
-        let cell = |(column, cell): (usize, &crate::figure::Cell)| view! { <td class:text=table.is_text(column)>{cell.to_string()}</td> };
+        let cell = |(column, cell): (usize, &Cell)| {
+            view! { <td class:text=table.is_text(column)>{cell.to_string()}</td> }
+        };
         view! { <tr>{cells.iter().enumerate().map(cell).collect_view()}</tr> }
     };
     view! {
         <div class="scrolls" tabindex="0" role="group" aria-label=title.to_string()>
             <table class="list figures">
-                <thead><tr>{table.columns.iter().enumerate().map(heading).collect_view()}</tr></thead>
+                <thead>
+                    <tr>{table.columns.iter().enumerate().map(heading).collect_view()}</tr>
+                </thead>
                 <tbody>{table.rows.iter().map(row).collect_view()}</tbody>
             </table>
         </div>
@@ -98,7 +109,11 @@ fn excerpts(groups: &[Excerpts]) -> impl IntoView + use<> {
         .fold(f32::MIN_POSITIVE, f32::max);
     let group = |Excerpts { heading, remark, experts, contexts: own }: &Excerpts| {
         view! {
-            <h3><span class="token">{heading.clone()}</span>" "<span class="caption">{remark.clone()}</span></h3>
+            <h3>
+                <span class="token">{heading.clone()}</span>
+                " "
+                <span class="caption">{remark.clone()}</span>
+            </h3>
             {contexts(own, Some(&ExpertId::join(experts)), top)}
         }
     };

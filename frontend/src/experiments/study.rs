@@ -20,9 +20,14 @@ pub fn form() -> impl IntoView {
         }))
     });
     view! {
-        <Launch title="The whole study" question="Which experts prefer prose to verse, and what is behind it?" task>
+        <Launch
+            title="The whole study"
+            question="Which experts prefer prose to verse, and what is behind it?"
+            task
+        >
             <p class="muted">
-                "It selects a prose group and a digit group on one corpus, and runs every experiment on other works. Both corpora need the labels layout, religious, tradition and work."
+                "It selects a prose group and a digit group on one corpus, and runs every experiment on \
+                 other works. Both corpora need the labels layout, religious, tradition and work."
             </p>
             {discovery_field}
             {test_field}

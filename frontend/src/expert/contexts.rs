@@ -27,7 +27,14 @@ pub fn contexts(contexts: &[Context], group: Option<&str>, top: f32) -> impl Int
                 class="context"
                 title=context.title.clone()
                 href=Page::Explorer
-                    .link(&[("passage", &passage), ("token", &token), ("group", group.unwrap_or_default()), ("off", "")])
+                    .link(
+                        &[
+                            ("passage", &passage),
+                            ("token", &token),
+                            ("group", group.unwrap_or_default()),
+                            ("off", ""),
+                        ],
+                    )
             >
                 <small>{significant(context.strength.into(), 3)}</small>
                 <span class="before">

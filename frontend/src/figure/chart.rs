@@ -92,7 +92,9 @@ pub fn Chart(
                     </button>
                     <button
                         class="quiet"
-                        on:click=move |_| _ = export::save_png(&name.read_value(), &figure.get(), palette.read().surface)
+                        on:click=move |_| {
+                            _ = export::save_png(&name.read_value(), &figure.get(), palette.read().surface);
+                        }
                     >
                         "PNG"
                     </button>

@@ -38,10 +38,12 @@ pub fn page(shown: Shown) -> impl IntoView {
             </section>
             <div class="columns">
                 <Scatter shown plane=Plane::Triage points=plotted.into()>
-                    "The specimens that the list below keeps, or an even sample of them. Those in the band wait for the short test."
+                    "The specimens that the list below keeps, or an even sample of them. Those in the band \
+                     wait for the short test."
                 </Scatter>
                 <Scatter shown plane=Plane::Map points=mapped.into()>
-                    "Up to 1,500 specimens, each drawn towards its nearest by word quirks. Only nearness means anything."
+                    "Up to 1,500 specimens, each drawn towards its nearest by word quirks. Only nearness \
+                     means anything."
                 </Scatter>
             </div>
             <section class="card" id="specimens" aria-label="Specimens">
@@ -73,7 +75,9 @@ fn funnel(shown: Shown, funnel: &Funnel) -> impl IntoView + use<> {
             <a class="stat" href=shown.address(&[("stage", stage)])>
                 <span>{title}</span>
                 <b>{grouped(count)}</b>
-                <div class="meter"><i style:scale=format!("{} 1", length(count))></i></div>
+                <div class="meter">
+                    <i style:scale=format!("{} 1", length(count))></i>
+                </div>
                 <span class="caption">{remark}</span>
             </a>
         }
@@ -87,7 +91,14 @@ fn filters(shown: Shown) -> impl IntoView {
         Signal::derive(move || value.get().unwrap_or_default())
     };
     let select = move |label, key: &'static str, options: Vec<(String, String)>| {
-        view! { <Select label options value=text(key) on_change=move |own: String| url.push(&[(key, &own), ("skip", "")]) /> }
+        view! {
+            <Select
+                label
+                options
+                value=text(key)
+                on_change=move |own: String| url.push(&[(key, &own), ("skip", "")])
+            />
+        }
     };
     let pairs =
         |all: &[(&str, &str)]| Vec::from_iter(all.iter().map(|&(value, text)| (value.into(), text.into())));
@@ -106,7 +117,11 @@ fn filters(shown: Shown) -> impl IntoView {
             />
             {select("Show", "stage", pairs(&Stage::ALL.map(|own| (own.1, own.2))))}
             {select("Layer", "in", pairs(&[("", "All")]).into_iter().chain(layers).collect())}
-            {select("Sign", "sign", pairs(&[("", "Both"), ("boosted", "Boosted"), ("suppressed", "Suppressed")]))}
+            {select(
+                "Sign",
+                "sign",
+                pairs(&[("", "Both"), ("boosted", "Boosted"), ("suppressed", "Suppressed")]),
+            )}
             {select("Sort", "sort", pairs(&Sort::ALL.map(|own| (own.1, own.2))))}
             <Toggle
                 label="Reverse"
@@ -125,7 +140,10 @@ fn table(shown: Shown, Listing { total, entries, .. }: &Listing) -> impl IntoVie
         view! {
             <tr>
                 <td>{name(shown, entry)}</td>
-                <td class="wide">{quirks(&entry.boosted[..6])}{excerpt.clone().map(|own| view! { <p class="caption">{own}</p> })}</td>
+                <td class="wide">
+                    {quirks(&entry.boosted[..6])}
+                    {excerpt.clone().map(|own| view! { <p class="caption">{own}</p> })}
+                </td>
                 <td class="text">{status(entry.status)}</td>
                 <td class="measure">{score}</td>
                 {measure_cells(entry.measures)}
@@ -133,7 +151,14 @@ fn table(shown: Shown, Listing { total, entries, .. }: &Listing) -> impl IntoVie
         }
     };
     let turn = move |label: &'static str, to: Option<usize>| {
-        view! { <button disabled=to.is_none() on:click=move |_| url.push(&[("skip", &to.unwrap_or(0).to_string())])>{label}</button> }
+        view! {
+            <button
+                disabled=to.is_none()
+                on:click=move |_| url.push(&[("skip", &to.unwrap_or(0).to_string())])
+            >
+                {label}
+            </button>
+        }
     };
     let count = match entries.len() {
         0 => "No specimen matches.".into(),
@@ -151,14 +176,18 @@ fn table(shown: Shown, Listing { total, entries, .. }: &Listing) -> impl IntoVie
                     <th>"Specimen"</th>
                     <th class="wide">"Word quirks"</th>
                     <th class="text">"Status"</th>
-                    <th class="measure" title="Coherent, and different from the control's">"Good replies"</th>
+                    <th class="measure" title="Coherent, and different from the control's">
+                        "Good replies"
+                    </th>
                     {MEASURES.map(|own| view! { <th class="measure">{own}</th> })}
                 </tr>
             </thead>
             <tbody>{entries.iter().map(row).collect_view()}</tbody>
         </table>
         <footer class="toolbar">
-            <span class="muted grow" role="status">{count}</span>
+            <span class="muted grow" role="status">
+                {count}
+            </span>
             {turn("Previous", (skip > 0).then(|| skip.saturating_sub(LISTED)))}
             {turn("Next", Some(skip.saturating_add(LISTED)).filter(|&next| (next as u64) < *total))}
         </footer>

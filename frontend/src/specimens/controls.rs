@@ -15,13 +15,23 @@ pub fn controls(shown: Shown) -> impl IntoView {
     let [is_scanning, is_testing, is_setting] = [(); 3].map(|()| RwSignal::new(false));
     view! {
         <div class="toolbar">
-            <button class="primary" on:click=move |_| is_scanning.set(true)>"Scan more…"</button>
+            <button class="primary" on:click=move |_| is_scanning.set(true)>
+                "Scan more…"
+            </button>
             <button on:click=move |_| is_testing.set(true)>"Run tests…"</button>
-            <button class="quiet end" on:click=move |_| is_setting.set(true)>"Settings…"</button>
+            <button class="quiet end" on:click=move |_| is_setting.set(true)>
+                "Settings…"
+            </button>
         </div>
-        <Dialog title="Scan more specimens" open=is_scanning>{scan_form(shown, is_scanning)}</Dialog>
-        <Dialog title="Run a round of tests" open=is_testing>{test_form(shown, is_testing)}</Dialog>
-        <Dialog title="The catalog's settings" open=is_setting>{settings_form(shown, is_setting)}</Dialog>
+        <Dialog title="Scan more specimens" open=is_scanning>
+            {scan_form(shown, is_scanning)}
+        </Dialog>
+        <Dialog title="Run a round of tests" open=is_testing>
+            {test_form(shown, is_testing)}
+        </Dialog>
+        <Dialog title="The catalog's settings" open=is_setting>
+            {settings_form(shown, is_setting)}
+        </Dialog>
     }
 }
 
@@ -40,7 +50,12 @@ fn form(
         event.prevent_default();
         submission.send(action().map_err(|reason| sentence(&reason)), move |_| _ = open.try_set(false));
     };
-    view! { <form class="short-fields" on:submit=submit>{fields}{submission.footer(label)}</form> }
+    view! {
+        <form class="short-fields" on:submit=submit>
+            {fields}
+            {submission.footer(label)}
+        </form>
+    }
 }
 
 fn scan_form(shown: Shown, open: RwSignal<bool>) -> impl IntoView {
@@ -71,7 +86,12 @@ fn scan_form(shown: Shown, open: RwSignal<bool>) -> impl IntoView {
     };
     let everything = counted(2 * (catalog.model.neurons * catalog.model.geometry.layers) as u64, "specimen");
     let fields = view! {
-        <p class="muted">{format!("Both signs of every neuron make {everything}. What is stored is skipped, and a scan can be stopped and resumed.")}</p>
+        <p class="muted">
+            {format!(
+                "Both signs of every neuron make {everything}. What is stored is skipped, and a scan can be \
+                 stopped and resumed.",
+            )}
+        </p>
         <TextField label="Sample" name="sample" text=sample hint="Empty is all" />
         <TextField label="Layers" name="layers" text=layers hint="All, or such as 3, 10-12" />
         <TextField label="Dose" name="dose" text=dose />
@@ -83,7 +103,10 @@ fn scan_form(shown: Shown, open: RwSignal<bool>) -> impl IntoView {
 fn test_form(shown: Shown, open: RwSignal<bool>) -> impl IntoView {
     let most = RwSignal::new("10".to_string());
     let fields = view! {
-        <p class="muted">"Those with the best replies, or the most distinctive quirks, go first, and only missing replies are generated. The short test takes four times as many as each later one."</p>
+        <p class="muted">
+            "Those with the best replies, or the most distinctive quirks, go first, and only missing \
+             replies are generated. The short test takes four times as many as each later one."
+        </p>
         <TextField label="At most" name="most" text=most />
     };
     form(
@@ -124,14 +147,28 @@ fn settings_form(shown: Shown, open: RwSignal<bool>) -> impl IntoView {
     let fields = view! {
         <p class="muted">"Statuses follow from these at once. Nothing that was measured is lost."</p>
         <TextField label="Dose of a scan" name="dose" text=dose />
-        <div class="toolbar"><TextField label="Band: KL" name="kl-low" text=kl_low /><TextField label="to" name="kl-high" text=kl_high /></div>
-        <div class="toolbar"><TextField label="Band: agreement" name="agreement-low" text=agreement_low /><TextField label="to" name="agreement-high" text=agreement_high /></div>
+        <div class="toolbar">
+            <TextField label="Band: KL" name="kl-low" text=kl_low />
+            <TextField label="to" name="kl-high" text=kl_high />
+        </div>
+        <div class="toolbar">
+            <TextField label="Band: agreement" name="agreement-low" text=agreement_low />
+            <TextField label="to" name="agreement-high" text=agreement_high />
+        </div>
         <TextField label="Tokens a reply" name="tokens" text=tokens />
         <div class="toolbar">
             <FileButton label="Replace the prompts…" on_files=choose />
-            <span class="muted">{move || suite.get().map_or(present.clone(), |own| own.map_or_else(|reason| reason, |own| own.name))}</span>
+            <span class="muted">
+                {move || {
+                    suite
+                        .get()
+                        .map_or(present.clone(), |own| own.map_or_else(|reason| reason, |own| own.name))
+                }}
+            </span>
         </div>
-        <p class="caption">"CSV or JSON Lines with prompt and category, or plain text with a prompt a line."</p>
+        <p class="caption">
+            "CSV or JSON Lines with prompt and category, or plain text with a prompt a line."
+        </p>
     };
     form(open, "Save", action, fields.into_any())
 }

@@ -84,7 +84,11 @@ fn parts_of(shown: Shown) -> impl IntoView {
         let is_current =
             move || part.get().unwrap_or_default() == own && (!own.is_empty() || name.read().is_none());
         let address = shown.address(&[("view", own)]);
-        view! { <a href=address aria-current=move || is_current().then_some("page")>{title}</a> }
+        view! {
+            <a href=address aria-current=move || is_current().then_some("page")>
+                {title}
+            </a>
+        }
     };
     let options = Signal::derive(move || {
         lab.catalogs.get().into_iter().map(|(id, name)| (id.to_string(), name)).collect()
@@ -142,10 +146,17 @@ fn invitation() -> impl IntoView {
         <div class="document">
             <Notice title="What does one neuron do?">
                 <p>
-                    "A specimen is a model with one neuron pushed up or down. A catalog measures which words each one pushes, tests the promising ones on prompts, and finds their neighbours."
+                    "A specimen is a model with one neuron pushed up or down. A catalog measures which \
+                     words each one pushes, tests the promising ones on prompts, and finds their neighbours."
                 </p>
                 <p>"This one will be of "<b>{model}</b>". It starts with a few hundred specimens."</p>
-                <button class="primary" hidden=is_started on:click=move |_| lab.send(Action::Start(Task::StartCatalog))>"Start the catalog"</button>
+                <button
+                    class="primary"
+                    hidden=is_started
+                    on:click=move |_| lab.send(Action::Start(Task::StartCatalog))
+                >
+                    "Start the catalog"
+                </button>
                 {unfinished(|task| *task == Task::StartCatalog)}
             </Notice>
         </div>

@@ -14,12 +14,19 @@ use routescope_shared::api::Action;
 use routescope_shared::format::sentence;
 use routescope_shared::job::{JobState, Task};
 use routescope_shared::profile::Context;
-use routescope_shared::specimens::{Entry, Specimen, SpecimenView, Status, Work};
+use routescope_shared::specimens::{Entry, NeuronContexts, Specimen, SpecimenView, Status, Work};
 
 pub fn page(shown: Shown, name: &str) -> AnyView {
     let specimen = match name.parse::<Specimen>() {
         Ok(specimen) => specimen,
-        Err(error) => return view! { <Notice title="This is no specimen" failed=true><p>{sentence(&error.to_string())}</p></Notice> }.into_any(),
+        Err(error) => {
+            return view! {
+                <Notice title="This is no specimen" failed=true>
+                    <p>{sentence(&error.to_string())}</p>
+                </Notice>
+            }
+            .into_any();
+        }
     };
     let view =
         remote::<Option<SpecimenView>>(move || Some(format!("catalogs/{}/specimens/{specimen}", shown.id)));
@@ -64,7 +71,9 @@ fn document(shown: Shown, view: &SpecimenView) -> impl IntoView + use<> {
     let identity = match &view.identity {
         Some(own) => view! {
             <blockquote>{reply(&own.steered)}</blockquote>
-            <p class="caption">{format!("Asked “{}” Unsteered, it says: ", own.prompt.text)}{reply(&own.control)}</p>
+            <p class="caption">
+                {format!("Asked “{}” Unsteered, it says: ", own.prompt.text)}{reply(&own.control)}
+            </p>
         }
         .into_any(),
         None => view! { <p class="muted">"It has not been asked yet."</p> }.into_any(),
@@ -77,10 +86,24 @@ fn document(shown: Shown, view: &SpecimenView) -> impl IntoView + use<> {
                     <h1>{specimen.to_string()}</h1>
                     <h2 class="caption">"Word quirks"</h2>
                     <div class="large">{quirks(&entry.boosted)}</div>
-                    <p id="status">{status(entry.status)}" "<span class="muted">{view.reason.clone()}</span></p>
+                    <p id="status">
+                        {status(entry.status)}" "<span class="muted">{view.reason.clone()}</span>
+                    </p>
                     <div class="toolbar">
-                        <button class="primary" hidden=matches!(entry.status, Status::Complete | Status::Control) on:click=pick>"Pick for the full test"</button>
-                        <a class="button" hidden=specimen.is_control() href=shown.address(&[("view", "playground"), ("specimen", &specimen.to_string())])>"Open in the playground"</a>
+                        <button
+                            class="primary"
+                            hidden=matches!(entry.status, Status::Complete | Status::Control)
+                            on:click=pick
+                        >
+                            "Pick for the full test"
+                        </button>
+                        <a
+                            class="button"
+                            hidden=specimen.is_control()
+                            href=shown.address(&[("view", "playground"), ("specimen", &specimen.to_string())])
+                        >
+                            "Open in the playground"
+                        </a>
                     </div>
                 </header>
                 <section class="card stack" id="identity">
@@ -120,20 +143,32 @@ fn neighbours(shown: Shown, view: &SpecimenView) -> impl IntoView + use<> {
             </p>
             <div class="columns">
                 <div>
-                    <div id="by-quirks"><h3>"By word quirks"</h3>{list(&view.by_quirks, "The catalog has no other specimen.")}</div>
-                    <div id="shadow"><h3>"Its shadow, apart from the ten: the opposite dose"</h3>{list(view.shadow.as_slice(), "Not scanned yet.")}</div>
+                    <div id="by-quirks">
+                        <h3>"By word quirks"</h3>
+                        {list(&view.by_quirks, "The catalog has no other specimen.")}
+                    </div>
+                    <div id="shadow">
+                        <h3>"Its shadow, apart from the ten: the opposite dose"</h3>
+                        {list(view.shadow.as_slice(), "Not scanned yet.")}
+                    </div>
                 </div>
                 <div>
-                    <div id="by-replies"><h3>"By replies"</h3>{list(&view.by_replies, "This takes a finished test, here and in another specimen.")}</div>
-                    <div id="cousins"><h3>"Cousins: specimens that share a neuron"</h3>{cousins}</div>
+                    <div id="by-replies">
+                        <h3>"By replies"</h3>
+                        {list(&view.by_replies, "This takes a finished test, here and in another specimen.")}
+                    </div>
+                    <div id="cousins">
+                        <h3>"Cousins: specimens that share a neuron"</h3>
+                        {cousins}
+                    </div>
                 </div>
             </div>
         </section>
     }
 }
 
-fn own_firings(neurons: &[(String, [Vec<Context>; 2])]) -> impl IntoView + use<> {
-    let neuron = |(name, ends): &(String, [Vec<Context>; 2])| {
+fn own_firings(neurons: &[NeuronContexts]) -> impl IntoView + use<> {
+    let neuron = |(name, ends): &NeuronContexts| {
         let top = ends.iter().flatten().map(|own| own.strength.abs()).fold(f32::MIN_POSITIVE, f32::max);
         let end = |(found, title): (&Vec<Context>, &str)| {
             view! {
@@ -148,7 +183,9 @@ fn own_firings(neurons: &[(String, [Vec<Context>; 2])]) -> impl IntoView + use<>
         <section class="card" id="contexts">
             <h2>"Where it fires by itself"</h2>
             {neurons.iter().map(neuron).collect_view()}
-            <p class="caption">"Unsteered activations, in a sample of the lab's passages, with one from each at most."</p>
+            <p class="caption">
+                "Unsteered activations, in a sample of the lab's passages, with one from each at most."
+            </p>
         </section>
     }
 }
@@ -159,7 +196,16 @@ fn measurements(shown: Shown, view: &SpecimenView) -> impl IntoView + use<> {
             <tr>
                 <td>{name(shown, entry)}<p class="caption">{remark}</p></td>
                 {measure_cells(entry.measures)}
-                <td class="wide lens-ends"><p><i title="Most boosted">"↑"</i>{quirks(&entry.boosted)}</p><p><i title="Most suppressed">"↓"</i>{quirks(&entry.suppressed)}</p></td>
+                <td class="wide lens-ends">
+                    <p>
+                        <i title="Most boosted">"↑"</i>
+                        {quirks(&entry.boosted)}
+                    </p>
+                    <p>
+                        <i title="Most suppressed">"↓"</i>
+                        {quirks(&entry.suppressed)}
+                    </p>
+                </td>
             </tr>
         }
     };
@@ -170,16 +216,34 @@ fn measurements(shown: Shown, view: &SpecimenView) -> impl IntoView + use<> {
             <h2>"Quick scan"</h2>
             <div class="scrolls" tabindex="0" role="group" aria-label="Measurements">
                 <table class="list">
-                    <thead><tr><th>"Setting"</th>{MEASURES.map(|own| view! { <th>{own}</th> })}<th class="wide">"Steer lens"</th></tr></thead>
+                    <thead>
+                        <tr>
+                            <th>"Setting"</th>
+                            {MEASURES.map(|own| view! { <th>{own}</th> })}
+                            <th class="wide">"Steer lens"</th>
+                        </tr>
+                    </thead>
                     <tbody>{rows.map(row).collect_view()}</tbody>
                 </table>
             </div>
             <dl>
-                {DEFINITIONS.into_iter().chain([("Tiers", TIERS), ("Steering", FORMULA)]).map(|(term, text)| view! { <dt>{term}</dt><dd>{text}</dd> }).collect_view()}
+                {DEFINITIONS
+                    .into_iter()
+                    .chain([("Tiers", TIERS), ("Steering", FORMULA)])
+                    .map(|(term, text)| {
+                        view! {
+                            <dt>{term}</dt>
+                            <dd>{text}</dd>
+                        }
+                    })
+                    .collect_view()}
             </dl>
             <p class="caption">
-                {format!("Each is a mean over the positions of the same unsteered reference text, on {}; no steered reply is generated for it. ", catalog.model.name)}
-                <a href=shown.address(&[("view", "method")])>"Method"</a>
+                {format!(
+                    "Each is a mean over the positions of the same unsteered reference text, on {}; no \
+                     steered reply is generated for it. ",
+                    catalog.model.name,
+                )} <a href=shown.address(&[("view", "method")])>"Method"</a>
             </p>
         </section>
     }

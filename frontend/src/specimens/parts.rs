@@ -30,7 +30,11 @@ pub fn legible(token: &str) -> String {
 
 pub fn quirks(tokens: &[(String, f32)]) -> impl IntoView + use<> {
     let chip = |(token, change): &(String, f32)| {
-        view! { <bdi class="quirk" title=format!("{token:?}: {} nats", signed((*change).into(), 3))>{legible(token)}</bdi> }
+        view! {
+            <bdi class="quirk" title=format!("{token:?}: {} nats", signed((*change).into(), 3))>
+                {legible(token)}
+            </bdi>
+        }
     };
     view! { <span class="quirks">{tokens.iter().map(chip).collect_view()}</span> }
 }
@@ -43,11 +47,20 @@ pub fn status(status: Status) -> impl IntoView {
         Status::Stopped(_) => ("badge hue-0", "◑"),
         Status::Complete => ("badge hue-2", "●"),
     };
-    view! { <span class=class title=status.label()><i aria-hidden="true">{sign}</i><span>{status.label()}</span></span> }
+    view! {
+        <span class=class title=status.label()>
+            <i aria-hidden="true">{sign}</i>
+            <span>{status.label()}</span>
+        </span>
+    }
 }
 
 pub fn name(shown: Shown, entry: &Entry) -> impl IntoView + use<> {
-    view! { <a class="specimen-link" href=shown.page_of(entry.specimen)>{entry.specimen.to_string()}</a> }
+    view! {
+        <a class="specimen-link" href=shown.page_of(entry.specimen)>
+            {entry.specimen.to_string()}
+        </a>
+    }
 }
 
 pub fn measure_cells(Measures { kl, agreement, delta_nll, entropy }: Measures) -> impl IntoView {
@@ -71,5 +84,10 @@ pub fn relatives<'a>(shown: Shown, found: impl Iterator<Item = (&'a Entry, Optio
             </tr>
         }
     };
-    view! { <table class="list relatives"><tbody>{found.map(row).collect_view()}</tbody></table> }.into_any()
+    view! {
+        <table class="list relatives">
+            <tbody>{found.map(row).collect_view()}</tbody>
+        </table>
+    }
+    .into_any()
 }

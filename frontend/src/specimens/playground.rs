@@ -76,7 +76,16 @@ pub fn page(shown: Shown, name: Option<String>) -> impl IntoView {
                 <TextField label="Layer" name="layer" text=layer />
                 <TextField label="Neuron" name="neuron" text=index />
                 <TextField label="Dose" name="dose" text=dose />
-                <input class="grow" type="range" aria-label="Dose" min=format!("{:.2}", -reach) max=format!("{reach:.2}") step="0.01" bind:value=dose on:change=move |_| ask() />
+                <input
+                    class="grow"
+                    type="range"
+                    aria-label="Dose"
+                    min=format!("{:.2}", -reach)
+                    max=format!("{reach:.2}")
+                    step="0.01"
+                    bind:value=dose
+                    on:change=move |_| ask()
+                />
             </div>
         }
     };
@@ -101,22 +110,58 @@ pub fn page(shown: Shown, name: Option<String>) -> impl IntoView {
         <div class="document wide stack" id="playground">
             <header class="heading">
                 <h1>"Push a neuron, and ask"</h1>
-                <p class="muted">{format!("This model has layers 0 to {} and neurons 0 to {}. The catalog scans at a dose of {}.", catalog.model.geometry.layers - 1, catalog.model.neurons - 1, catalog.settings.dose)}</p>
+                <p class="muted">
+                    {format!(
+                        "This model has layers 0 to {} and neurons 0 to {}. The catalog scans at a dose of {}.",
+                        catalog.model.geometry.layers - 1,
+                        catalog.model.neurons - 1,
+                        catalog.settings.dose,
+                    )}
+                </p>
             </header>
-            <form class="card" on:submit=move |event| { event.prevent_default(); ask() }>
+            <form
+                class="card"
+                on:submit=move |event| {
+                    event.prevent_default();
+                    ask()
+                }
+            >
                 {neuron(first)}
                 <Show when=move || is_pair.get()>{neuron(second)}</Show>
-                <label><input type="checkbox" name="pair" bind:checked=is_pair />"A second neuron"</label>
+                <label>
+                    <input type="checkbox" name="pair" bind:checked=is_pair />
+                    "A second neuron"
+                </label>
                 <div class="toolbar">
                     <input class="grow" name="prompt" aria-label="Prompt" bind:value=prompt />
-                    <button class="primary" type="submit">"Ask"</button>
-                    <button type="button" on:click=save>"Save the specimen"</button>
+                    <button class="primary" type="submit">
+                        "Ask"
+                    </button>
+                    <button type="button" on:click=save>
+                        "Save the specimen"
+                    </button>
                 </div>
-                {move || trouble().map(|reason| view! { <p class="refusal" role="alert">{reason}</p> })}
+                {move || {
+                    trouble()
+                        .map(|reason| {
+                            view! {
+                                <p class="refusal" role="alert">
+                                    {reason}
+                                </p>
+                            }
+                        })
+                }}
             </form>
             <div class="columns streams" class:running=is_running aria-busy=move || is_running().to_string()>
-                <section class="card" id="steered"><h2>{title}</h2><bdi class="reply">{output(0)}</bdi><span class="muted">{waiting}</span></section>
-                <section class="card" id="unsteered"><h2>"Unsteered"</h2><bdi class="reply">{output(1)}</bdi></section>
+                <section class="card" id="steered">
+                    <h2>{title}</h2>
+                    <bdi class="reply">{output(0)}</bdi>
+                    <span class="muted">{waiting}</span>
+                </section>
+                <section class="card" id="unsteered">
+                    <h2>"Unsteered"</h2>
+                    <bdi class="reply">{output(1)}</bdi>
+                </section>
             </div>
         </div>
     }

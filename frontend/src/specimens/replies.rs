@@ -35,7 +35,12 @@ pub fn answers(all: &[Answer]) -> Option<impl IntoView + use<>> {
         <section class="card" id="replies">
             <header>
                 <h2>"Replies, beside the unsteered control"</h2>
-                <Select label="Show" options value=Signal::derive(move || chosen.get().unwrap_or_default()) on_change=move |own: String| url.replace(&[("replies", &own)]) />
+                <Select
+                    label="Show"
+                    options
+                    value=Signal::derive(move || chosen.get().unwrap_or_default())
+                    on_change=move |own: String| url.replace(&[("replies", &own)])
+                />
             </header>
             {rows}
         </section>
@@ -52,7 +57,10 @@ fn row(Answer { prompt, steered, control }: &Answer) -> impl IntoView + use<> {
         <div class="answer">
             <h3>{prompt.text.clone()}" "<span class=class>{judgement}</span></h3>
             <p>{reply(steered)}</p>
-            <p class="control"><small>"Unsteered"</small>{reply(control)}</p>
+            <p class="control">
+                <small>"Unsteered"</small>
+                {reply(control)}
+            </p>
         </div>
     }
 }

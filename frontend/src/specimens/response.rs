@@ -58,8 +58,16 @@ pub fn chart(specimen: Specimen, responses: Vec<Response>) -> impl IntoView {
         )
     };
     view! {
-        <Chart name="response" title="Dose and response" draw=move |width, palette| draw(&responses.read_value(), width, palette) table grid tip=Signal::derive(tip)>
-            {verdict}" The band is their range. A direction has no sign, so it is the same on both sides."
+        <Chart
+            name="response"
+            title="Dose and response"
+            draw=move |width, palette| draw(&responses.read_value(), width, palette)
+            table
+            grid
+            tip=Signal::derive(tip)
+        >
+            {verdict}
+            " The band is their range. A direction has no sign, so it is the same on both sides."
         </Chart>
     }
 }

@@ -113,7 +113,11 @@ pub fn Scatter(shown: Shown, plane: Plane, points: Signal<Vec<Point>>, children:
             }),
         )
     };
-    view! { <Chart name title draw table grid tip=Signal::derive(tip)>{children()}</Chart> }
+    view! {
+        <Chart name title draw table grid tip=Signal::derive(tip)>
+            {children()}
+        </Chart>
+    }
 }
 
 fn agreement_axis() -> Axis {

@@ -119,8 +119,10 @@ impl std::fmt::Display for Check {
             [self.found_in_catalog, self.found[0], self.found[1]].map(percent);
         write!(
             f,
-            "Of {probes} specimens scanned again at {dose_factor} times their dose, {in_catalog} found themselves first among \
-             all {}. Among themselves {by_profile} did, with a mean similarity of {:.2} to itself and {:.2} to the nearest \
+            "Of {probes} specimens scanned again at {dose_factor} times their dose, {in_catalog} found \
+             themselves first among \
+             all {}. Among themselves {by_profile} did, with a mean similarity of {:.2} to itself and {:.2} \
+             to the nearest \
              other. By plain shifts, without the recipe, {by_shift} did, with {:.2} and {:.2}.",
             grouped(self.among as u64),
             itself[0],

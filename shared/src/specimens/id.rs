@@ -171,7 +171,7 @@ mod tests {
     fn whatever_parses_survives_printing() {
         let (mut rng, mut parsed) = (fastrand::Rng::with_seed(1), 0);
         for _ in 0..30_000 {
-            let mut parts = vec!["L", "1", "N", "23", "+", "0", ".7", ",L2R0-3"];
+            let mut parts = ["L", "1", "N", "23", "+", "0", ".7", ",L2R0-3"];
             for _ in 0..rng.usize(..3) {
                 parts[rng.usize(..8)] = rng.choice(["", "n", "İ", "-", "−", ".", "9", "L", ","]).unwrap();
             }

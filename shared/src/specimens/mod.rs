@@ -19,5 +19,5 @@ pub use index::{Index, LENS_TOKENS, Measures, Row};
 pub use map::MAP_POINTS;
 pub use query::{LISTED, Query, Sort, Stage};
 pub use status::{Status, Tier};
-pub use view::{Answer, CatalogView, Entry, Funnel, Listing, Point, Response, SpecimenView};
+pub use view::{Answer, CatalogView, Entry, Funnel, Listing, NeuronContexts, Point, Response, SpecimenView};
 pub use work::{DEFAULT_MODEL, Sweep, Work};

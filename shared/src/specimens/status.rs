@@ -86,9 +86,11 @@ impl Status {
             if band.holds(measures) { "inside" } else { "outside" },
         );
         let test = last.map(|(tier, score @ Score { prompts, coherent, good, .. })| {
-            let gate = if tier == Tier::Full { String::new() } else { format!(" A pass takes {}.", score.needed()) };
+            let gate =
+                if tier == Tier::Full { String::new() } else { format!(" A pass takes {}.", score.needed()) };
             format!(
-                "In the {}, {coherent} of its {prompts} replies were coherent, and {good} of those differed from the control's.{gate}",
+                "In the {}, {coherent} of its {prompts} replies were coherent, and {good} of those differed \
+                 from the control's.{gate}",
                 tier.name()
             )
         });

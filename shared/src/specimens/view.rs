@@ -72,10 +72,12 @@ pub struct SpecimenView {
     pub cousins: Vec<Entry>,
     /// Ascending. Empty until it is examined.
     pub responses: Vec<Response>,
-    /// For each of its neurons: the name, and where it is highest and lowest without steering. `None`
-    /// until the lab's passages have been read.
-    pub contexts: Option<Vec<(String, [Vec<Context>; 2])>>,
+    /// `None` until the lab's passages have been read.
+    pub contexts: Option<Vec<NeuronContexts>>,
 }
+
+/// A neuron's name, and where it is highest and lowest without steering.
+pub type NeuronContexts = (String, [Vec<Context>; 2]);
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Answer {

@@ -10,7 +10,6 @@ mod lens;
 mod options;
 mod report;
 mod serve;
-mod specimen_text;
 mod specimens;
 
 use crate::terminal::Meter;

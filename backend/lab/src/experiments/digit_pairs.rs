@@ -44,7 +44,8 @@ pub fn analyse(bench: &Bench, draft: &mut Draft) -> Result<()> {
         );
         ratios.push(PlotRow::new(name, [ratio]));
     }
-    let caption = "Paired by passage, with 95% intervals. A change over all tokens and none on the words means that \
+    let caption = "Paired by passage, with 95% intervals. A change over all tokens and none on the words \
+        means that \
                    the group fires on the digits themselves.";
     draft.plot(
         "effects",
@@ -66,7 +67,8 @@ pub fn analyse(bench: &Bench, draft: &mut Draft) -> Result<()> {
     let pairs = Sample::paired(bench, PAIR.map(|version| version.name().into()), changed(bench, PAIR));
     let firings = |item: usize, side: usize| bench.version(PAIR[side])[item].firings(&TokenClass::ALL);
     let scan = Scan::new(bench, &pairs, bench.rate_threshold(Direction::Either), firings)?;
-    let caption = "Over all tokens. A comparison of texts with unequal digits would find these experts, whatever else \
+    let caption = "Over all tokens. A comparison of texts with unequal digits would find these experts, \
+        whatever else \
                    it was about.";
     draft.plot(
         "experts",

@@ -60,7 +60,8 @@ pub fn analyse(bench: &Bench, draft: &mut Draft) -> Result<()> {
     let shown = top.max(LEAST_SHOWN);
     let tokens = if contrast.classes().is_none() { "On word tokens" } else { "Within the same passages" };
     let caption = format!(
-        "{tokens}. The intervals hold for all experts together, 95 times in 100. These are the best of many, so \
+        "{tokens}. The intervals hold for all experts together, 95 times in 100. These are the best of \
+         many, so \
          expect less on other works."
     );
     draft.plot("differences", "The most selective experts", &caption, scan.forest(shown, top));
@@ -130,7 +131,8 @@ pub fn save_group(bench: &Bench, model: &StoredModel, report: &Report) -> Result
         items.map(|(item, _)| work_of(&item.passage, &["work", unit], corpus)).collect();
     let [first, second] = contrast.names();
     let description = format!(
-        "The experts that most prefer {first} to {second}, chosen on {} of {corpus}{}. Experiments on the group \
+        "The experts that most prefer {first} to {second}, chosen on {} of {corpus}{}. Experiments on the \
+         group \
          leave those works out.",
         counted(works.len() as u64, "work"),
         if report.is_demonstration { ", which has model-written text" } else { "" },
@@ -144,7 +146,8 @@ pub fn save_group(bench: &Bench, model: &StoredModel, report: &Report) -> Result
     match Group::named(&bench.lab.groups(model)?, name) {
         Some(saved) if (&saved.experts, &saved.selected_on) == (&group.experts, &group.selected_on) => Ok(()),
         Some(_) => anyhow::bail!(
-            "the report is stored, but it no longer agrees with the group {name}; delete that group to save the new one"
+            "the report is stored, but it no longer agrees with the group {name}; delete that group to save \
+             the new one"
         ),
         None => bench.lab.add_group(model, &group),
     }

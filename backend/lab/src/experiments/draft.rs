@@ -189,7 +189,8 @@ impl<'a> Draft<'a> {
             .map(|key| format!(" and of the label {key}"))
             .unwrap_or_default();
         let caption = format!(
-            "Digits are a share of the tokens fed in. Sides are compared within strata of that share{matched}, and \
+            "Digits are a share of the tokens fed in. Sides are compared within strata of that \
+             share{matched}, and \
              passages without a counterpart are set aside."
         );
         let balance = Table::new(columns, std::mem::take(&mut self.balance));

@@ -78,7 +78,8 @@ pub fn analyse(bench: &Bench, model: &Model, draft: &mut Draft, report: Report) 
         });
         draft.count(&sides, &format!("Words, {}", version.name()), &tallies);
     }
-    let caption = "Both sides get the same rewrite. One that removed what the group follows would bring the ratio to 1.";
+    let caption = "Both sides get the same rewrite. One that removed what the group follows would bring the \
+        ratio to 1.";
     draft.plot(
         "contrast",
         "The contrast that is left",

@@ -177,8 +177,11 @@ pub fn analyse(bench: &Bench, model: &Model, draft: &mut Draft, report: Report) 
     Ok(())
 }
 
-/// A band's name, its works, and the items whose numbered and unnumbered versions are in it.
-fn band(bench: &Bench, index: usize) -> Option<(String, (Sample, [Vec<usize>; 2]))> {
+/// The works in a band of digit density, and the items whose numbered and unnumbered versions are in it.
+type Members = (Sample, [Vec<usize>; 2]);
+
+/// With its name, unless it is empty.
+fn band(bench: &Bench, index: usize) -> Option<(String, Members)> {
     let is_in = |own: &Observed| BANDS.iter().position(|band| own.digit_density() <= band.1) == Some(index);
     let items = PAIR.map(|version| {
         Vec::from_iter((0..bench.items().len()).filter(|&item| is_in(&bench.version(version)[item])))

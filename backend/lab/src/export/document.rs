@@ -29,7 +29,10 @@ pub fn report(view: &ReportView) -> String {
     page(
         title,
         html! {
-            p.muted { "Report " (summary.id) " · " (title) " · " (summary.experiment.subject()) " · " (summary.model) " · " (summary.date) }
+            p.muted {
+                "Report " (summary.id) " · " (title) " · " (summary.experiment.subject())
+                " · " (summary.model) " · " (summary.date)
+            }
             h1 { (report.question) }
             @for caution in view.cautions() { p.caution { (caution) } }
             @for finding in &report.findings {
@@ -39,7 +42,8 @@ pub fn report(view: &ReportView) -> String {
             @for note in &report.notes { p.muted { (note) } }
             @for own in &report.sections { (section(own)) }
             h2 { "Manifest" }
-            p { "With the same model and corpus, " code { "routescope report rerun manifest.json" } " repeats this run." }
+            p { "With the same model and corpus, " code { "routescope report rerun \
+                manifest.json" } " repeats this run." }
             pre { (serde_json::to_string_pretty(&report.manifest).expect("a manifest has text keys")) }
         },
     )
@@ -57,16 +61,21 @@ pub fn claim(ClaimView { id, claim, evidence }: &ClaimView) -> String {
             p { "Each report's folder also has its numbers as CSV and Parquet, and a manifest that reruns it." }
             @for report in evidence {
                 p {
-                    a href=(format!("report-{}/report.html", report.id)) { "Report " (report.id) ": " (report.experiment.kind.about().title) }
+                    a href=(format!("report-{}/report.html", report.id)) {
+                        "Report " (report.id) ": " (report.experiment.kind.about().title)
+                    }
                     ", " (report.experiment.subject())
                 }
                 ul { @for (name, verdict) in &report.verdicts { li { (name) ": " (verdict.label()) } } }
             }
             h2 { "How to answer" }
             p { "Does the evidence carry the claim as it is worded? Please send the author these lines, filled in." }
-            pre { "Claim: " (id) "\nVersion: " (now.version) "\nReviewer:\nDate:\nAnswer (accept, or ask for changes):\nNotes:" }
+            pre { "Claim: " (id) "\nVersion: " (now.version) "\nReviewer:\nDate:\nAnswer (accept, or ask \
+                for changes):\nNotes:" }
             h2 { "History" }
-            ul { @for event in &claim.history { li { (event.date) ", version " (event.version) ": " (event.what) ". " (event.notes) } } }
+            ul { @for event in &claim.history {
+                li { (event.date) ", version " (event.version) ": " (event.what) ". " (event.notes) }
+            } }
         },
     )
 }
@@ -93,8 +102,12 @@ fn section(Section { title, caption, body, .. }: &Section) -> Markup {
 
 fn table(table: &Table) -> Markup {
     html! { div.scrolls { table {
-        tr { @for (column, name) in table.columns.iter().enumerate() { th.text[table.is_text(column)] { (name) } } }
-        @for row in &table.rows { tr { @for (column, cell) in row.iter().enumerate() { td.text[table.is_text(column)] { (cell) } } } }
+        tr { @for (column, name) in table.columns.iter().enumerate() {
+            th.text[table.is_text(column)] { (name) }
+        } }
+        @for row in &table.rows {
+            tr { @for (column, cell) in row.iter().enumerate() { td.text[table.is_text(column)] { (cell) } } }
+        }
     } } }
 }
 

@@ -33,11 +33,12 @@ impl Lab {
         self.with_loaded(id, |catalog, loaded| read(catalog, &loaded.index))
     }
 
-    /// Once it is full, it is drawn anew only when the catalog has grown by a tenth, so that it holds still during a scan.
+    /// Once it is full, it is drawn anew only when the catalog has grown by a tenth.
     pub fn specimen_map(&self, id: CatalogId) -> Result<Vec<Point>> {
         self.with_loaded(id, |_, Loaded { index, map, .. }| {
             let mut map = map.lock().unwrap_or_else(PoisonError::into_inner);
-            if index.rows().len() > map.0 + if map.1.len() < MAP_POINTS { 0 } else { map.0 / 10 } {
+            let slack = if map.1.len() < MAP_POINTS { 0 } else { map.0 / 10 };
+            if index.rows().len() > map.0 + slack {
                 *map = (index.rows().len(), index.map());
             }
             Ok(map.1.iter().filter_map(|own| Some(index.point(index.place(own.specimen)?, own.at))).collect())

@@ -10,7 +10,7 @@ use routescope_engine::{Report, Tokenized};
 use routescope_shared::api::PassageId;
 use routescope_shared::job::{Phase, Progress};
 use routescope_shared::profile::Context;
-use routescope_shared::specimens::{Catalog, Push, Site, Specimen};
+use routescope_shared::specimens::{Catalog, NeuronContexts, Push, Site, Specimen};
 
 /// Of each sign, from as many passages.
 const PEAKS: usize = 5;
@@ -121,7 +121,7 @@ impl Lab {
         &self,
         catalog: &Catalog,
         specimen: Specimen,
-    ) -> Result<Option<Vec<(String, [Vec<Context>; 2])>>> {
+    ) -> Result<Option<Vec<NeuronContexts>>> {
         let of_neuron = |(layer, index): (u16, u32)| {
             let sql = "SELECT substr(records, ?, ?) FROM peaks WHERE catalog = ? AND layer = ?";
             let place = (index as usize * size_of::<Record>() + 1, size_of::<Record>(), catalog.id, layer);

@@ -101,7 +101,8 @@ impl Lab {
     pub fn add_replies(&self, catalog: &Catalog, replies: &[(Speaker, &str, Reply)]) -> Result<()> {
         let transaction = self.begin()?;
         let mut insert = self.db.prepare_cached(
-            "INSERT OR IGNORE INTO replies (catalog, specimen, most_tokens, prompt, text, is_stopped, repetition, loss)
+            "INSERT OR IGNORE INTO replies (catalog, specimen, most_tokens, prompt, text, is_stopped, \
+             repetition, loss)
              VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
         )?;
         for (speaker, prompt, Reply { text, is_stopped, repetition, loss }) in replies {
@@ -121,7 +122,8 @@ impl Lab {
 
     /// Those of the length that the catalog is set to.
     pub(super) fn replies(&self, catalog: &Catalog, speaker: Speaker) -> Result<Replies> {
-        let sql = "SELECT prompt, text, is_stopped, repetition, loss FROM replies WHERE catalog = ? AND specimen = ? AND most_tokens = ?";
+        let sql = "SELECT prompt, text, is_stopped, repetition, loss FROM replies WHERE catalog = ? AND \
+            specimen = ? AND most_tokens = ?";
         let read = |row: &rusqlite::Row| {
             let (prompt, text, is_stopped, repetition, loss) = row.try_into()?;
             Ok((prompt, Reply { text, is_stopped, repetition, loss }))

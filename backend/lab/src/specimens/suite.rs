@@ -1,7 +1,7 @@
 //! The prompts that specimens answer: the model-written suite, or a user's own.
 
 use anyhow::Result;
-use routescope_corpus::{Import, Passage, jsonl};
+use routescope_corpus::{Passage, jsonl};
 use routescope_shared::import::{Document, Format, ImportOptions};
 use routescope_shared::specimens::Prompt;
 use routescope_shared::text::MAX_TEXT_BYTES;
@@ -21,24 +21,22 @@ pub fn starter_suite() -> Vec<Prompt> {
     passages.iter().map(prompt).collect()
 }
 
-/// A table or JSON Lines with `prompt` or `text`, and any `category`; or plain text with a prompt a line.
+/// A table or JSON Lines with `prompt` and any `category`, or plain text with a prompt a line.
 pub fn read_suite(document: &Document) -> Result<Vec<Prompt>> {
-    let read = |format, column: Option<&str>| {
-        let options = ImportOptions {
-            format,
-            text_column: column.map(String::from),
-            // So that no line is cut in two.
-            passage_characters: Some(MAX_TEXT_BYTES),
-            ..ImportOptions::default()
-        };
-        routescope_corpus::read(document, &options)
+    let read = |format| {
+        // The longest passages, so that no line is cut in two.
+        let (text_column, passage_characters) = (Some("prompt".into()), Some(MAX_TEXT_BYTES));
+        routescope_corpus::read(
+            document,
+            &ImportOptions { format, text_column, passage_characters, ..ImportOptions::default() },
+        )
     };
-    let has_columns = |import: &Import| matches!(import.format, Format::Table | Format::JsonLines);
-    let import = read(None, Some("prompt")).ok().filter(has_columns).map_or_else(|| read(None, None), Ok)?;
-    if has_columns(&import) {
+    let import = read(None)?;
+    if matches!(import.format, Format::Table | Format::JsonLines) {
         return Ok(import.passages.iter().map(prompt).collect());
     }
-    let import = read(Some(Format::Text), None)?;
+    // Numbered prompts are not verses.
+    let import = read(Some(Format::Text))?;
     let lines = import
         .passages
         .iter()

@@ -32,8 +32,10 @@ impl Ablation {
         }));
         let [largest, mean] = self.noise.map(|noise| significant(noise, 2));
         let caption = format!(
-            "On the predictions of words, with 95% intervals over works. The sham recomputes all that the knockout does \
-             and drops nothing. It gives the noise floor: at most {largest} nats at any token, and {mean} on average."
+            "On the predictions of words, with 95% intervals over works. The sham recomputes all that the \
+             knockout does \
+             and drops nothing. It gives the noise floor: at most {largest} nats at any token, and {mean} \
+             on average."
         );
         draft.plot("forest", "Each arm", &caption, self.gap_forest(bench, rows));
         self.draw_controls(bench, draft);
@@ -78,7 +80,8 @@ impl Ablation {
         let (knockout, count) = (self.outcome(Role::Knockout), controls.len());
         let theirs = controls.iter().map(|own| contribution(own)).sum::<f64>() / count as f64;
         let caption = format!(
-            "Each control has an expert from each of the group's layers, matched on firing rate and REAP in {}. There \
+            "Each control has an expert from each of the group's layers, matched on firing rate and REAP in \
+             {}. There \
              their mean contribution is {}, against the group's {}.",
             self.setup.sides.names[0],
             significant(theirs, 3),
@@ -167,7 +170,8 @@ impl Ablation {
             &format!("A firing, {second}"),
         ];
         let caption = format!(
-            "Damage is the change in loss, in nats a word token, and the last two columns divide it by the arm's firings \
+            "Damage is the change in loss, in nats a word token, and the last two columns divide it by the \
+             arm's firings \
              instead. Rate and REAP are those in {first}, on which the controls are matched."
         );
         draft.section("arms", "Every arm", &caption, Body::Table(Table::new(columns, rows)));

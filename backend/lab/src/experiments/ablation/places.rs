@@ -58,7 +58,8 @@ pub fn draw(bench: &Bench, draft: &mut Draft, ablation: &Ablation) -> Result<()>
         };
         Plot::forest(item, DAMAGE, Unit::Nats, places.iter().filter_map(row)).of_series(&sides.names)
     };
-    let caption = "By how many of the group fired at the token before a word. With none, damage comes through attention.";
+    let caption = "By how many of the group fired at the token before a word. With none, damage comes \
+        through attention.";
     draft.plot("by-firing", "Does damage fall where the group fired?", caption, plot("Experts", &BY_FIRING));
     let caption = "By the token that is predicted. Only words count in the findings.";
     draft.plot("by-target", "Where in the text it falls", caption, plot("Predicted", &BY_TARGET));

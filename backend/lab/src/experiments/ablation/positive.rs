@@ -100,7 +100,10 @@ impl PositiveControl {
         let elsewhere =
             sample.mean(0, &elsewhere).value.map_or("undefined".into(), |own| Unit::Nats.number(own));
         let experts = counted(self.arm.experts.len() as u64, "expert");
-        finding.remarks.push(format!("They are the {experts} that most prefer digits, layer by layer. On the other tokens the change is {elsewhere}."));
+        finding.remarks.push(format!(
+            "They are the {experts} that most prefer digits, layer by layer. On \
+            the other tokens the change is {elsewhere}."
+        ));
         Ok((finding.unless(sample.obstacle(&tallies)), sample, tallies))
     }
 }

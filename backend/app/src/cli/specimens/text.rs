@@ -6,7 +6,14 @@ use serde_json::{Value, json};
 
 pub fn row(Row { measures: Measures { kl, agreement, delta_nll, entropy }, lens, .. }: &Row) -> Value {
     let [boosted, suppressed] = lens.map(|end| end.map(|(id, _)| id));
-    json!({ "kl": kl, "agreement": agreement, "delta_nll": delta_nll, "entropy": entropy, "lens": boosted, "suppressed": suppressed })
+    json!({
+        "kl": kl,
+        "agreement": agreement,
+        "delta_nll": delta_nll,
+        "entropy": entropy,
+        "lens": boosted,
+        "suppressed": suppressed,
+    })
 }
 
 pub fn listing(total: u64, entries: &[&Entry]) -> String {
