@@ -82,7 +82,8 @@ pub fn page(shown: Shown) -> impl IntoView {
                 </ol>
                 <p>
                     "A reply profile has the words that a specimen uses and the control does not, each \
-                     weighted by the number of replies that have it. Their cosine is never negative."
+                     weighted by the number of replies that have it and by its rarity among specimens. \
+                     Their cosine is never negative."
                 </p>
                 <h3>"Does a specimen at a nearby dose find itself?"</h3>
                 <p id="check">{check}</p>
@@ -192,7 +193,9 @@ fn quick_scan(catalog: &Catalog) -> impl IntoView + use<> {
 
 fn tiers(Catalog { settings, .. }: &Catalog) -> impl IntoView + use<> {
     let [short, longer, full] = Tier::ALL.map(|tier| settings.prompts_of(tier).len());
-    let prompt = |own: &Prompt| view! { <li>{own.text.clone()}" "<span class="caption">{own.category.clone()}</span></li> };
+    let prompt = |own: &Prompt| {
+        view! { <li>{own.text.clone()}" "<span class="caption">{own.category.clone()}</span></li> }
+    };
     let gates = [
         ("The band", format!("{}. A specimen inside it waits for the short test.", settings.band)),
         (

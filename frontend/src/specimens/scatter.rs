@@ -2,7 +2,7 @@
 
 use super::Shown;
 use super::parts::{KINDS, kind_of, legible};
-use crate::figure::{Anchor, Area, Axis, Chart, Figure, Grid, Label, Palette, Table};
+use crate::figure::{Anchor, Area, Axis, Chart, Figure, Grid, Label, Palette, Table, text_width};
 use crate::url::Url;
 use leptos::prelude::*;
 use routescope_shared::row;
@@ -87,8 +87,11 @@ pub fn Scatter(shown: Shown, plane: Plane, points: Signal<Vec<Point>>, children:
             figure.stroke(palette.ink, 1.3, corners);
             figure.write(
                 palette.ink,
-                Label::new([corners[2][0], corners[2][1] - 10.0], Anchor::End, "The band").bold(),
+                Label::new([corners[2][0] + 5.0, corners[2][1] - 7.0], Anchor::Start, "The band").bold(),
             );
+        }
+        if let Plane::Map = plane {
+            name_some(&mut figure, palette, &points.read(), &place);
         }
         let present = KINDS
             .iter()
@@ -117,6 +120,28 @@ pub fn Scatter(shown: Shown, plane: Plane, points: Signal<Vec<Point>>, children:
         <Chart name title draw table grid tip=Signal::derive(tip)>
             {children()}
         </Chart>
+    }
+}
+
+/// The top quirk of the furthest tested specimens, wherever there is room.
+fn name_some(figure: &mut Figure, palette: &Palette, points: &[Point], place: &dyn Fn([f32; 2]) -> [f64; 2]) {
+    let mut tested = Vec::from_iter(points.iter().filter(|own| kind_of(own.status) > 1));
+    tested.sort_by_key(|own| std::cmp::Reverse(own.status.progress()));
+    let mut taken: Vec<Area> = Vec::new();
+    for (point, quirk) in tested.into_iter().filter_map(|own| Some((own, own.quirks.first()?))) {
+        let ([x, y], text) = (place(point.at), legible(quirk));
+        let area = Area::new(x + 5.0, y - 7.0, 0.92 * text_width(&text) + 4.0, 14.0);
+        let is_clear = |other: &Area| {
+            (other.y - area.y).abs() > 20.0 || other.x > area.right() + 12.0 || area.x > other.right() + 12.0
+        };
+        if taken.len() < (figure.width / 25.0) as usize
+            && area.right() < figure.width
+            && taken.iter().all(is_clear)
+        {
+            figure.fill(palette.surface, [area]);
+            figure.write(palette.ink, Label::new([x + 7.0, y], Anchor::Start, text).sized(11.5));
+            taken.push(area);
+        }
     }
 }
 

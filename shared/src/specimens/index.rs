@@ -1,7 +1,7 @@
 //! A whole catalog in memory, about 750 bytes a specimen. Every query is one exact pass over it.
 
 use super::profile::Profile;
-use super::trial::Trial;
+use super::trial::{Trial, weigh_words};
 use super::{Band, Entry, Funnel, Specimen, Status, Tier};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -56,11 +56,17 @@ impl Index {
         self.statuses.push(self.status(self.rows.len() - 1));
     }
 
-    pub fn set_trial(&mut self, specimen: Specimen, trial: Trial) {
-        if let Some(place) = self.place(specimen) {
+    /// Adds or replaces some.
+    pub fn set_trials(&mut self, trials: Vec<(Specimen, Trial)>) {
+        if trials.is_empty() {
+            return;
+        }
+        for (specimen, trial) in trials {
+            let Some(place) = self.place(specimen) else { continue };
             self.trials.insert(place, trial);
             self.statuses[place] = self.status(place);
         }
+        weigh_words(self.trials.values_mut().collect());
     }
 
     pub fn set_triage(&mut self, band: Band, picks: &[Specimen]) {

@@ -66,12 +66,15 @@ fn arrange(count: usize, links: &[(usize, usize, f32)]) -> Vec<[f32; 2]> {
         }
     }
     for axis in 0..2 {
-        let (low, high) = spots
-            .iter()
-            .fold((f32::MAX, f32::MIN), |(low, high), spot| (low.min(spot[axis]), high.max(spot[axis])));
-        spots
-            .iter_mut()
-            .for_each(|spot| spot[axis] = if high > low { (spot[axis] - low) / (high - low) } else { 0.5 });
+        // The few that drift far are set on the edge, so that they do not squeeze the rest.
+        let mut sorted = Vec::from_iter(spots.iter().map(|spot| spot[axis]));
+        sorted.sort_by(f32::total_cmp);
+        let Some((&low, &high)) = sorted.get(count / 300).zip(sorted.iter().nth_back(count / 300)) else {
+            break;
+        };
+        for spot in &mut spots {
+            spot[axis] = if high > low { ((spot[axis] - low) / (high - low)).clamp(0.0, 1.0) } else { 0.5 };
+        }
     }
     spots
 }

@@ -275,7 +275,7 @@ mod tests {
         let index = index(&mut fastrand::Rng::with_seed(1));
         let total = |search: &str| index.listing(&Query { search: search.into(), ..Query::default() }).total;
         let searches = ["l1", "L1N1", "L1N1+", "L1N1−0.50", "L1N2", " TEA", "pot", "↵", "lé", "L"];
-        assert_eq!(searches.map(total), [55, 2, 1, 1, 0, 315, 175, 140, 0, 0]);
+        assert_eq!(searches.map(total), [54, 2, 1, 1, 0, 315, 175, 140, 0, 0]);
     }
 
     #[test]

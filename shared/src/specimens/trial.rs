@@ -1,8 +1,9 @@
 //! A specimen's replies against the unsteered control's: the gates, and the words that it adds.
 
+use super::profile::unit;
 use super::{Settings, Tier};
 use serde::{Deserialize, Serialize};
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use xxhash_rust::xxh3::xxh3_64;
 
 /// A coherent reply repeats at most this share of its runs of tokens,
@@ -38,8 +39,10 @@ pub struct Score {
 pub struct Trial {
     /// Of each tier whose replies are all there, in order.
     pub scores: Vec<Score>,
-    /// A unit vector over hashed words, ascending.
-    words: Vec<(u32, f32)>,
+    /// Hashed words, ascending, each with the number of replies that add it.
+    counts: Vec<(u32, f32)>,
+    /// A unit vector over the same words, made by [`weigh_words`].
+    weights: Vec<f32>,
     /// Every reply, in lower case.
     pub text: String,
 }
@@ -126,10 +129,10 @@ impl Trial {
         }
         let scores =
             Tier::ALL.iter().map_while(|&tier| running.get(settings.prompts_of(tier).len() - 1)).copied();
-        let length = counts.values().map(|count| count * count).sum::<f32>().sqrt();
         Self {
             scores: scores.collect(),
-            words: counts.into_iter().map(|(word, count)| (word, count / length)).collect(),
+            counts: counts.into_iter().collect(),
+            weights: Vec::new(),
             text: Vec::from_iter(replies.values().map(|own| own.text.to_lowercase())).join("\n"),
         }
     }
@@ -138,14 +141,25 @@ impl Trial {
         Tier::ALL.into_iter().zip(self.scores.iter().copied()).next_back()
     }
 
-    /// The cosine of the added words, each weighted by the number of replies that have it.
+    /// The cosine of the weighted words.
     pub fn similarity(&self, other: &Self) -> f32 {
-        let mut theirs = other.words.iter().peekable();
-        let product = |&(word, weight): &(u32, f32)| {
+        let mut theirs = other.counts.iter().map(|own| own.0).zip(&other.weights).peekable();
+        let product = |(&(word, _), weight): (&(u32, f32), &f32)| {
             while theirs.next_if(|own| own.0 < word).is_some() {}
             theirs.next_if(|own| own.0 == word).map_or(0.0, |own| own.1 * weight)
         };
-        self.words.iter().map(product).sum::<f32>().min(1.0)
+        self.counts.iter().zip(&self.weights).map(product).sum::<f32>().min(1.0)
+    }
+}
+
+/// A word weighs its count times the square of its rarity among these trials: any push brings out the
+/// same few, such as "sorry".
+pub fn weigh_words(mut trials: Vec<&mut Trial>) {
+    let (mut users, total) = (HashMap::<u32, f32>::new(), trials.len() as f32);
+    trials.iter().flat_map(|trial| &trial.counts).for_each(|own| *users.entry(own.0).or_default() += 1.0);
+    for trial in &mut trials {
+        let weight = |(word, count): &(u32, f32)| count * ((total + 1.0) / users[word]).ln().powi(2);
+        trial.weights = unit(trial.counts.iter().map(weight).collect());
     }
 }
 
@@ -188,8 +202,16 @@ mod tests {
             [waiting[0], waiting[1], Status::Complete]
         );
 
-        let similarity = |text| trial(odd(6)).similarity(&trial(vec![reply(text); 6]));
-        let found = ["Sings, I am a teapot!", "A teapot whistles.", "A model."].map(similarity);
-        assert!(found.iter().zip([1.0, 0.5, 0.0]).all(|(found, wanted)| (found - wanted).abs() < 1e-6));
+        let texts = [
+            "Sorry, a teapot sings.",
+            "Sings, I am a teapot! Sorry.",
+            "Sorry, a teapot.",
+            "Sorry, a cat.",
+            "A model.",
+        ];
+        let mut trials = texts.map(|text| trial(vec![reply(text); 6]));
+        weigh_words(trials.iter_mut().collect());
+        let [_, same, kin, sorry, none] = trials.each_ref().map(|other| trials[0].similarity(other));
+        assert!(same > 0.999 && kin > 0.3 && (0.001..0.02).contains(&sorry) && none == 0.0, "{kin} {sorry}");
     }
 }

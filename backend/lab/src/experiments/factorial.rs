@@ -67,7 +67,7 @@ pub fn analyse(bench: &Bench, draft: &mut Draft) -> Result<()> {
             paired,
         ),
         (
-            "Label",
+            &format!("The label {}", bench.contrast().key),
             format!("at the same layout, {group} tells {first} from {second}"),
             &format!("Firing rate, {versus}"),
             label,

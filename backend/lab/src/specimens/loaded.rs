@@ -82,14 +82,9 @@ impl Lab {
             self.speakers_since(id, loaded.last_reply)?,
             Controls::new(&self.replies(&catalog, None)?, &catalog.settings),
         );
-        for &(speaker, _) in &speakers {
-            if let Some(specimen) = speaker {
-                index.set_trial(
-                    specimen,
-                    Trial::new(&self.replies(&catalog, speaker)?, &controls, &catalog.settings),
-                );
-            }
-        }
+        let trial =
+            |own| Ok((own, Trial::new(&self.replies(&catalog, Some(own))?, &controls, &catalog.settings)));
+        index.set_trials(speakers.iter().filter_map(|own| own.0).map(trial).collect::<Result<_>>()?);
         loaded.last_reply = speakers.iter().map(|own| own.1).fold(loaded.last_reply, i64::max);
         index.set_triage(catalog.settings.band, &self.picks(id)?);
         loaded.catalog = Some((revision, catalog));
