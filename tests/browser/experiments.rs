@@ -55,7 +55,7 @@ fn the_whole_study_runs_from_one_form_and_every_report_draws() {
             "(history.pushState(null, '', '?page=experiments&report={id}'), void \
             dispatchEvent(new Event('popstate')))"
         ));
-        page.wait_for_text("#report .heading", &format!("Report {id} "));
+        page.wait_for_text("#report .lead", &format!("Report {id} "));
         page.wait_for_text(".caution", "A demonstration");
         page.wait_until("all('.plot').length && all('.plot').every(plot => plot.clientHeight > 50)");
         assert!(page.eval::<bool>("document.documentElement.scrollWidth <= innerWidth"), "report {id}");

@@ -37,7 +37,7 @@ pub fn Claims() -> impl IntoView {
     };
     view! {
         <div class="document stack">
-            <header class="heading">
+            <header class="lead">
                 <h1>"Claims"</h1>
                 <p class="muted">
                     "A claim is published only after someone other than its author has reviewed it. If its \

@@ -35,7 +35,7 @@ pub fn Launch(
     };
     view! {
         <div class="document stack">
-            <header class="heading">
+            <header class="lead">
                 <p class="muted">{back_link()}" · "{title}</p>
                 <h1>{question}</h1>
             </header>

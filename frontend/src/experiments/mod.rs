@@ -56,7 +56,7 @@ fn overview() -> impl IntoView {
     };
     view! {
         <div class="document wide stack">
-            <header class="heading">
+            <header class="lead">
                 <h1>"Prove it, or refute it"</h1>
                 <p class="muted">
                     "Every experiment holds digits steady, resamples whole works, and is judged against a \

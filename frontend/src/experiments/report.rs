@@ -41,7 +41,7 @@ fn document(view: Arc<ReportView>, started: Started) -> impl IntoView {
     let every_finding = ("findings".into(), "a finding".into());
     view! {
         <article class="document stack" id="report">
-            <header class="heading">
+            <header class="lead">
                 <p class="muted">{back_link()}{about}</p>
                 <h1>{report.question.clone()}</h1>
                 <p class="links muted">

@@ -51,7 +51,7 @@ pub fn page(shown: Shown) -> impl IntoView {
     };
     view! {
         <article class="document stack method">
-            <header class="heading">
+            <header class="lead">
                 <h1>"Method"</h1>
                 <p class="muted">{move || provenance(&shown.catalog.read())}</p>
             </header>

@@ -81,7 +81,7 @@ fn document(shown: Shown, view: &SpecimenView) -> impl IntoView + use<> {
     view! {
         <article class="stack" id="specimen">
             <div class="columns">
-                <header class="card heading">
+                <header class="card lead">
                     <p class="muted">{specimen.description()}</p>
                     <h1>{specimen.to_string()}</h1>
                     <h2 class="caption">"Word quirks"</h2>

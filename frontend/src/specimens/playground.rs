@@ -108,7 +108,7 @@ pub fn page(shown: Shown, name: Option<String>) -> impl IntoView {
     };
     view! {
         <div class="document wide stack" id="playground">
-            <header class="heading">
+            <header class="lead">
                 <h1>"Push a neuron, and ask"</h1>
                 <p class="muted">
                     {format!(
