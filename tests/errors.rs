@@ -24,7 +24,10 @@ fn a_config_that_is_not_supported() {
 #[test]
 fn a_model_without_one_of_its_files() {
     for model in ["granite", "llama"] {
-        for file in fs::read_dir(fixture(model)).unwrap().map(|entry| entry.unwrap().file_name()) {
+        let files = fs::read_dir(fixture(model)).unwrap().map(|entry| entry.unwrap().file_name());
+        // Only replies need these.
+        let for_chat = ["chat_template.jinja", "generation_config.json", "tokenizer_config.json"];
+        for file in files.filter(|file| !for_chat.contains(&file.to_str().unwrap())) {
             let lab = TempLab::with_copy_of(model);
             fs::remove_file(lab.path("model").join(&file)).unwrap();
             let error = lab.error(&["capture", &passages_file()]);

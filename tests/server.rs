@@ -10,6 +10,8 @@ use routescope_shared::ids::ExpertId;
 use routescope_shared::piece::{PIECE_TOKENS, Piece};
 use routescope_shared::text::{MAX_TEXT_BYTES, clusters, spelling};
 use routescope_shared::wire;
+use std::io::{self, Write};
+use std::net::TcpStream;
 
 const WIRE_TYPE: (&str, &str) = ("Content-Type", wire::CONTENT_TYPE);
 
@@ -46,9 +48,15 @@ fn the_wasm_is_served_in_under_a_megabyte() {
     let lab = TempLab::new();
     lab.add_corpus("one", &["A line of text."]);
     let server = lab.serve();
-    let body = |encoding| server.request("app_bg.wasm", &[("Accept-Encoding", encoding)], None).body;
-    assert!(body("gzip, br").starts_with(&[0x1f, 0x8b]) && body("gzip").len() < 1_000_000);
-    assert!(body("gzip;q=0").starts_with(b"\0asm"));
+    // Over a plain socket, since a client would unpack it.
+    let bytes = |encoding: &str| {
+        let host = server.url.trim_start_matches("http://").trim_end_matches('/');
+        let mut socket = TcpStream::connect(host).unwrap();
+        let head = format!("Host: {host}\r\nAccept-Encoding: {encoding}\r\nConnection: close");
+        write!(socket, "GET /app_bg.wasm HTTP/1.1\r\n{head}\r\n\r\n").unwrap();
+        io::copy(&mut socket, &mut io::sink()).unwrap()
+    };
+    assert!((100_000..1_000_000).contains(&bytes("gzip, br")) && bytes("gzip;q=0") > 2 * bytes("gzip"));
 }
 
 #[test]

@@ -32,7 +32,7 @@ fn the_first_serve_captures_both_sets_and_computes_two_groups_from_the_discovery
     let [prose, digits] = &overview.groups[..] else { panic!("{:?}", overview.groups) };
     assert_eq!([&prose.name, &digits.name], ["prose-selective", "digit-experts"]);
     assert_eq!(BTreeSet::from_iter(&prose.experts).len(), 6);
-    assert_contains(&prose.description, "most prefer prose to verse");
+    assert_contains(&prose.description, "counterpart of");
     assert_ne!(prose.experts, digits.experts);
     for group in [prose, digits] {
         assert_contains(&group.description, CORPORA[0]);

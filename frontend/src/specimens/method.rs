@@ -10,15 +10,11 @@ use routescope_shared::specimens::trial::{MOST_LOSS, MOST_OVERLAP, MOST_REPETITI
 use routescope_shared::specimens::{Catalog, Prompt, ReferenceAnswer, Rung, Tier, Work};
 
 pub const FORMULA: &str = "At every position, the neuron's input to the down projection gets dose × the \
-    layer's median residual \
-    norm ÷ the norm of the neuron's column. A dose of 1 thus moves the layer's output by its usual length. \
-    It is a size, and no \
-    percentage or probability. The weights never change.";
+    layer's median residual norm ÷ the norm of the neuron's column. A dose of 1 thus moves the layer's \
+    output by its usual length. It is a size, and no percentage or probability. The weights never change.";
 pub const TIERS: &str = "The quick scan measures predictions on fixed text. The short, longer and full \
-    tests generate replies to \
-    more and more of the prompt suite. A pass admits a specimen to the next, a hand pick goes straight to \
-    the full test, and only \
-    missing replies are generated.";
+    tests generate replies to more and more of the prompt suite. A pass admits a specimen to the next, a \
+    hand pick goes straight to the full test, and only missing replies are generated.";
 pub const DEFINITIONS: [(&str, &str); 5] = [
     (
         "KL",

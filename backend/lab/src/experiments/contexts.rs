@@ -44,8 +44,7 @@ pub fn analyse(bench: &Bench, draft: &mut Draft) -> Result<()> {
             let [rate, other_rate] = scanned.means.map(percent);
             let caption = format!(
                 "It fires on {rate} of the words here and {other_rate} in {others}, which {}. Triggers are \
-                 ranked by \
-                 how much more they fire here than there, and tints show REAP.",
+                 ranked by how much more they fire here than there, and tints show REAP.",
                 if passes { "passes the test" } else { "may be chance" }
             );
             dumps.push((

@@ -45,8 +45,7 @@ pub fn analyse(bench: &Bench, draft: &mut Draft) -> Result<()> {
         ratios.push(PlotRow::new(name, [ratio]));
     }
     let caption = "Paired by passage, with 95% intervals. A change over all tokens and none on the words \
-        means that \
-                   the group fires on the digits themselves.";
+        means that the group fires on the digits themselves.";
     draft.plot(
         "effects",
         "What the numbers change",
@@ -68,8 +67,7 @@ pub fn analyse(bench: &Bench, draft: &mut Draft) -> Result<()> {
     let firings = |item: usize, side: usize| bench.version(PAIR[side])[item].firings(&TokenClass::ALL);
     let scan = Scan::new(bench, &pairs, bench.rate_threshold(Direction::Either), firings)?;
     let caption = "Over all tokens. A comparison of texts with unequal digits would find these experts, \
-        whatever else \
-                   it was about.";
+        whatever else it was about.";
     draft.plot(
         "experts",
         "The experts that numbers move most",

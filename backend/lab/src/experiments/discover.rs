@@ -61,8 +61,7 @@ pub fn analyse(bench: &Bench, draft: &mut Draft) -> Result<()> {
     let tokens = if contrast.classes().is_none() { "On word tokens" } else { "Within the same passages" };
     let caption = format!(
         "{tokens}. The intervals hold for all experts together, 95 times in 100. These are the best of \
-         many, so \
-         expect less on other works."
+         many, so expect less on other works."
     );
     draft.plot("differences", "The most selective experts", &caption, scan.forest(shown, top));
     let dot = |rate| Estimate { value: Some(rate), ..Estimate::default() };
@@ -130,10 +129,13 @@ pub fn save_group(bench: &Bench, model: &StoredModel, report: &Report) -> Result
     let works: BTreeSet<String> =
         items.map(|(item, _)| work_of(&item.passage, &["work", unit], corpus)).collect();
     let [first, second] = contrast.names();
+    let opening = match contrast.to_string().as_str() {
+        "layout=prose:verse" => "This model's counterpart of DeepSeek-V4-Flash's H6 group: the",
+        _ => "The",
+    };
     let description = format!(
-        "The experts that most prefer {first} to {second}, chosen on {} of {corpus}{}. Experiments on the \
-         group \
-         leave those works out.",
+        "{opening} experts that most prefer {first} to {second}, chosen on {} of {corpus}{}. Experiments on \
+         the group leave those works out.",
         counted(works.len() as u64, "work"),
         if report.is_demonstration { ", which has model-written text" } else { "" },
     );

@@ -190,8 +190,7 @@ impl<'a> Draft<'a> {
             .unwrap_or_default();
         let caption = format!(
             "Digits are a share of the tokens fed in. Sides are compared within strata of that \
-             share{matched}, and \
-             passages without a counterpart are set aside."
+             share{matched}, and passages without a counterpart are set aside."
         );
         let balance = Table::new(columns, std::mem::take(&mut self.balance));
         self.section("balance", "Works and digit balance", &caption, Body::Table(balance));

@@ -95,8 +95,7 @@ pub fn analyse(bench: &Bench, draft: &mut Draft) -> Result<()> {
         PlotRow::new("hard-wrapped ÷ as verse", [paired.change([wrapped, verse], Scale::Ratio)]),
     ];
     let caption = "On matching words, with 95% intervals. Hard-wrapped prose has line breaks that mean \
-        nothing, so it \
-                   parts the breaks themselves from lines of verse.";
+        nothing, so it parts the breaks themselves from lines of verse.";
     let plot = Plot::forest("Effect", "Ratio of firing rates", Unit::Ratio, rows).shading(threshold);
     draft.plot("effects", "Main effects and interaction", caption, plot);
 

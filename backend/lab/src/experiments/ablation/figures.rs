@@ -33,9 +33,8 @@ impl Ablation {
         let [largest, mean] = self.noise.map(|noise| significant(noise, 2));
         let caption = format!(
             "On the predictions of words, with 95% intervals over works. The sham recomputes all that the \
-             knockout does \
-             and drops nothing. It gives the noise floor: at most {largest} nats at any token, and {mean} \
-             on average."
+             knockout does and drops nothing. It gives the noise floor: at most {largest} nats at any \
+             token, and {mean} on average."
         );
         draft.plot("forest", "Each arm", &caption, self.gap_forest(bench, rows));
         self.draw_controls(bench, draft);
@@ -81,8 +80,7 @@ impl Ablation {
         let theirs = controls.iter().map(|own| contribution(own)).sum::<f64>() / count as f64;
         let caption = format!(
             "Each control has an expert from each of the group's layers, matched on firing rate and REAP in \
-             {}. There \
-             their mean contribution is {}, against the group's {}.",
+             {}. There their mean contribution is {}, against the group's {}.",
             self.setup.sides.names[0],
             significant(theirs, 3),
             significant(contribution(knockout), 3),
@@ -171,8 +169,7 @@ impl Ablation {
         ];
         let caption = format!(
             "Damage is the change in loss, in nats a word token, and the last two columns divide it by the \
-             arm's firings \
-             instead. Rate and REAP are those in {first}, on which the controls are matched."
+             arm's firings instead. Rate and REAP are those in {first}, on which the controls are matched."
         );
         draft.section("arms", "Every arm", &caption, Body::Table(Table::new(columns, rows)));
         let digit_experts = self.setup.positive.arm.experts.iter().map(|id| row![id.to_string()]);
