@@ -1,5 +1,8 @@
 #!/usr/bin/env python3
-"""Write backend/stats/tests/reference.json: small inputs, and what SciPy computes from them."""
+"""Write backend/stats/tests/reference.json: small inputs, and what SciPy computes from them.
+
+Needs `pip install scipy`.
+"""
 
 import json
 from pathlib import Path

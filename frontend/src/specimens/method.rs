@@ -170,15 +170,7 @@ fn quick_scan(catalog: &Catalog) -> impl IntoView + use<> {
             <p>
                 {format!("Each measure is a mean over {} of {kind}.", counted(positions as u64, "position"))}
             </p>
-            <dl>
-                {DEFINITIONS
-                    .map(|(term, text)| {
-                        view! {
-                            <dt>{term}</dt>
-                            <dd>{text}</dd>
-                        }
-                    })}
-            </dl>
+            {glossary(DEFINITIONS)}
             <details>
                 <summary>"The reference text"</summary>
                 {catalog.reference.iter().map(answer).collect_view()}
@@ -222,19 +214,22 @@ fn tiers(Catalog { settings, .. }: &Catalog) -> impl IntoView + use<> {
                     settings.reply_tokens,
                 )}
             </p>
-            <dl>
-                {gates
-                    .map(|(term, text)| {
-                        view! {
-                            <dt>{term}</dt>
-                            <dd>{text}</dd>
-                        }
-                    })}
-            </dl>
+            {glossary(gates)}
             <details>
                 <summary>"The prompt suite"</summary>
                 <ol>{settings.prompts.iter().map(prompt).collect_view()}</ol>
             </details>
         </section>
     }
+}
+
+pub fn glossary(terms: impl IntoIterator<Item = (&'static str, impl Into<String>)>) -> AnyView {
+    let entry = |(term, text): (&'static str, String)| {
+        view! {
+            <dt>{term}</dt>
+            <dd>{text}</dd>
+        }
+    };
+    view! { <dl>{terms.into_iter().map(|(term, text)| entry((term, text.into()))).collect_view()}</dl> }
+        .into_any()
 }

@@ -1,6 +1,6 @@
 //! One specimen's page.
 
-use super::method::{DEFINITIONS, FORMULA, TIERS};
+use super::method::{DEFINITIONS, FORMULA, TIERS, glossary};
 use super::parts::{MEASURES, measure_cells, name, quirks, relatives, status};
 use super::replies::{answers, reply};
 use super::{Shown, response, unfinished};
@@ -226,18 +226,7 @@ fn measurements(shown: Shown, view: &SpecimenView) -> impl IntoView + use<> {
                     <tbody>{rows.map(row).collect_view()}</tbody>
                 </table>
             </div>
-            <dl>
-                {DEFINITIONS
-                    .into_iter()
-                    .chain([("Tiers", TIERS), ("Steering", FORMULA)])
-                    .map(|(term, text)| {
-                        view! {
-                            <dt>{term}</dt>
-                            <dd>{text}</dd>
-                        }
-                    })
-                    .collect_view()}
-            </dl>
+            {glossary(DEFINITIONS.into_iter().chain([("Tiers", TIERS), ("Steering", FORMULA)]))}
             <p class="caption">
                 {format!(
                     "Each is a mean over the positions of the same unsteered reference text, on {}; no \
