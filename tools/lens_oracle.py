@@ -1,5 +1,6 @@
 """What the lenses and the sensitivity come to in float32 transformers, on one passage."""
 
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -29,13 +30,7 @@ def write_random_lens(path: Path, layers: list[int], width: int) -> dict[int, Te
 def read_lenses(folder: Path, text: str, jacobians: dict[int, Tensor]) -> dict[str, Any]:
     model = load_model(str(folder), "float32", "cpu")
     ids = torch.tensor(PreTrainedTokenizerFast.from_pretrained(folder)(text).input_ids)
-    residuals: list[Tensor] = []
-    hooks = [
-        layer.register_forward_hook(lambda *io: residuals.append(io[2][0])) for layer in model.model.layers
-    ]
-    model(ids[None])
-    for hook in hooks:
-        hook.remove()
+    residuals = layer_outputs(model, ids)
     transported = [residuals[layer] @ matrix.float().T for layer, matrix in jacobians.items()]
     return {
         "logit": [predictions(model, residual, ids) for residual in residuals],
@@ -44,9 +39,33 @@ def read_lenses(folder: Path, text: str, jacobians: dict[int, Tensor]) -> dict[s
     }
 
 
+@torch.inference_mode()
+def layer_outputs(model: Model, ids: Tensor) -> list[Tensor]:
+    """Each is [T, width], or [T, streams, width] in DeepSeek-V4."""
+    outputs: list[Tensor] = []
+    with ExitStack() as hooks:
+        for layer in model.model.layers:
+            hooks.enter_context(layer.register_forward_hook(lambda *io: outputs.append(io[2][0])))
+        model(ids[None])
+    return outputs
+
+
+def lens_logits(model: Model, residual: Tensor) -> Tensor:
+    """Several streams are collapsed as they are after the last layer."""
+    if hasattr(model.model, "hc_head"):
+        residual = model.model.hc_head(residual[None])[0]
+    logits: Tensor = model.lm_head(model.model.norm(residual)) / getattr(model.config, "logits_scaling", 1)
+    return logits
+
+
+@torch.inference_mode()
+def lens_nll(model: Model, residual: Tensor, ids: Tensor) -> float:
+    return float(torch.nn.functional.cross_entropy(lens_logits(model, residual[:-1]), ids[1:]))
+
+
 def predictions(model: Model, residual: Tensor, ids: Tensor) -> list[tuple[int, int, float]]:
     """For each token but the last: the likeliest next token, and the true one's rank and loss."""
-    logits = model.lm_head(model.model.norm(residual[:-1])) / getattr(model.config, "logits_scaling", 1)
+    logits = lens_logits(model, residual[:-1])
     true = logits.log_softmax(-1).gather(1, ids[1:, None])
     ranks = (logits.log_softmax(-1) > true).sum(-1) + 1
     losses = [round(-value, 4) for value in true[:, 0].tolist()]

@@ -1,197 +1,156 @@
 #!/usr/bin/env python3
 """Write the tiny checkpoints in tests/fixtures, and what transformers computes with them."""
 
+import argparse
 import json
 import random
 import shutil
+import sys
+from contextlib import nullcontext, suppress
+from itertools import count
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 from safetensors.numpy import save_file
+from transformers.utils import logging
 
-from compare import compare
-from lens_oracle import read_lenses, write_random_lens
-from oracle import load_model
-from passages import ROOT, read_texts
-from programs import Workload
-from random_checkpoint import CONTROL_TOKEN, GRANITE, write_checkpoint
-from specimen_oracle import LENS_TOKENS, Chat, Reference, tokenize
+from checkpoint_files import write_json
+from compare import Capture, compare
+from lens_oracle import layer_outputs, lens_nll, read_lenses, write_random_lens
+from near_ties import UnsoundError, check_reply, refusing_near_ties
+from oracle import capture, load_model, observe, parse_experts, routed_blocks, tokenize
+from passages import FIXTURES, read_texts
+from routers import check_rule, is_hashed, router_of
+from specimen_fixture import REPLY_TOKENS, specimen_values
+from specimen_oracle import Chat
+from tiny_models import LONG_TOKENS, TINY_GRANITE, TINY_MODELS
 
-FIXTURES = ROOT / "tests/fixtures"
-LONG_TOKENS = 16_384
+REFERENCE = FIXTURES / "reference"
+TEXTS = read_texts(FIXTURES / "passages.jsonl")
 LONG_TAIL = 256
-
-# Most sizes fill no whole vector or tile, so that the kernels' edges are used.
-TINY_GRANITE: dict[str, Any] = GRANITE | {
-    "vocab_size": 515,
-    "hidden_size": 48,
-    "intermediate_size": 24,
-    "num_hidden_layers": 3,
-    "num_attention_heads": 4,
-    "num_key_value_heads": 2,
-    "num_local_experts": 12,
-    "num_experts_per_tok": 3,
-    "max_position_embeddings": LONG_TOKENS,
-    "rope_theta": 50_000.0,
-    "rms_norm_eps": 0.01,
-    "attention_multiplier": 0.125,
-    "embedding_multiplier": 3.0,
-    "residual_multiplier": 0.4,
-    "logits_scaling": 1.5,
-}
-
-TINY_LLAMA: dict[str, Any] = {
-    "model_type": "llama",
-    "vocab_size": 301,
-    "hidden_size": 40,
-    "intermediate_size": 70,
-    "num_hidden_layers": 2,
-    "num_attention_heads": 4,
-    "num_key_value_heads": 1,
-    "head_dim": 16,
-    "max_position_embeddings": 2048,
-    "rms_norm_eps": 0.001,
-    "tie_word_embeddings": False,
-    # Pairs of channels fall in each of the three bands: kept, blended and slowed.
-    "rope_parameters": {
-        "rope_type": "llama3",
-        "rope_theta": 500.0,
-        "factor": 8.0,
-        "low_freq_factor": 1.0,
-        "high_freq_factor": 4.0,
-        "original_max_position_embeddings": 64,
-    },
-}
-
-# By name: the checkpoint, and the options that Routescope and the oracle both take.
-CASES = {
-    "granite": ("granite", []),
-    "granite-ablated": ("granite", ["--ablate", "L0e2,L1e5,L1e7,L2e11"]),
-    "granite-masked": ("granite", ["--mask", "L0e2,L1e5,L1e7,L2e11"]),
-    "llama": ("llama", []),
-}
-
-# It uses what released templates do: whitespace control, Python's methods and transformers' variables.
-CHAT_TEMPLATE = """\
-{{ bos_token }}You keep the lock, and you answer briefly.
-{% for message in messages %}
-    {% if not message.role.startswith('user') %}
-        {{ raise_exception('only the user speaks') }}
-    {% endif %}
-{{ bos_token + message['role'] }}: {{ message.content.strip() }}{{ bos_token }}
-{% endfor %}
-{% if add_generation_prompt %}
-keeper:{% if enable_thinking is not defined or enable_thinking %} (thinking){% endif %}
-{% endif %}
-"""
-# config.json names token 0. These two end some of the replies below.
-GENERATION_STOP_TOKENS = [158]
-TOKENIZER_STOP_TOKEN = "ò"
-MESSAGES = ["Who are you?", "  How high is the river?\n", "Count the hens: 1, 2, 小猫."]
-SPECIMENS = [
-    "L0N3+1",
-    "L0N69-2",
-    "L1N7+0.5",
-    "L1N0-1",
-    "L0N11+0.03",
-    "L0N5+1,L1N9-0.5",
-    "L0N5+1,L0N6+1",
-    "L0N3+0",
-]
-REPLY_TOKENS = 40
+# The longest has one group of DeepSeek-V4's heavy compressor, and its reply completes another.
+PROMPT_TOKENS = (3, 21, 245)
+PROMPTS_TRIED = 8
 
 
 def main() -> None:
-    for folder in ("granite", "llama", "reference"):
-        shutil.rmtree(FIXTURES / folder, ignore_errors=True)
-    write_checkpoint(FIXTURES / "granite", TINY_GRANITE)
-    write_checkpoint(FIXTURES / "llama", TINY_LLAMA, adds_beginning=True, shard_size="50KB")
-    (FIXTURES / "reference").mkdir()
-    cases = {name: write_case(name, model, options) for name, (model, options) in CASES.items()}
-    (FIXTURES / "reference/cases.json").write_text(json.dumps(cases, indent=2) + "\n")
-    write_long_passage()
-    write_lenses()
-    write_chat_files()
-    write_specimens()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="name", help=f"default: {' '.join(TINY_MODELS)}")
+    parser.add_argument("--search", action="store_true", help="try further seeds until one is sound")
+    args = parser.parse_args()
+    if unknown := set(args.names) - set(TINY_MODELS):
+        parser.error(f"there is no tiny checkpoint named {min(unknown)}")
+    logging.disable_progress_bar()  # type: ignore[no-untyped-call]
+    torch.set_num_threads(2)  # The last bits of a sum depend on it.
+    REFERENCE.mkdir(exist_ok=True)
+    for name in args.names or TINY_MODELS:
+        for seed in count(TINY_MODELS[name].seed):
+            try:
+                write_fixture(name, seed)
+                break
+            except UnsoundError as reason:
+                print(f"{name}, seed {seed}: {reason}.", flush=True)
+                if not args.search:
+                    sys.exit("Find another seed with --search, and put it in tiny_models.py.")
+        print(f"Wrote {name} with seed {seed}.", flush=True)
 
 
-def write_case(name: str, model: str, options: list[str]) -> dict[str, Any]:
-    """Save the float32 capture, and return the case with how close bf16 transformers comes to it."""
-    workload = Workload(FIXTURES / model, read_texts(FIXTURES / "passages.jsonl"))
-    truth = workload.oracle_capture(*options)
-    narrowed = {
-        key: value.astype(np.int16) if value.dtype == np.int64 else value for key, value in truth.items()
+def write_fixture(name: str, seed: int) -> None:
+    tiny = TINY_MODELS[name]
+    shutil.rmtree(FIXTURES / name, ignore_errors=True)
+    tiny.write(FIXTURES / name, seed=seed)
+    source = FIXTURES / (tiny.same_as or name)
+    truths = {case: captured(source, TEXTS, options) for case, options in tiny.cases(name).items()}
+    if tiny.specimens:
+        file = "specimens.json" if name == "llama" else f"specimens-{name}.json"
+        write_compact(file, specimen_values(str(source), TEXTS[1:], tiny.specimens, tiny.endings))
+    for case, options in tiny.cases(name).items():
+        save_capture(truths[case], REFERENCE / f"{case}.safetensors")
+        bf16 = compare(truths[case], captured(source, TEXTS, options, "bfloat16"))
+        update("cases.json", case, {"model": name, "options": options, "bf16": bf16})
+    update("contract.json", name, contract(source))
+    if name == "granite":
+        write_long_passage()
+        write_lenses()
+
+
+@torch.inference_mode()
+def captured(folder: Path, texts: list[str], options: list[str], dtype: str = "float32") -> Capture:
+    """What oracle.py gives with these options. A float32 capture of the test passages is checked too."""
+    model = load_model(str(folder), dtype, "cpu")
+    edits = {
+        option: parse_experts(experts) for option, experts in zip(options[::2], options[1::2], strict=True)
     }
-    save_file(narrowed, FIXTURES / f"reference/{name}.safetensors")
-    bf16 = compare(truth, workload.oracle_capture("--dtype=bfloat16", *options))
-    return {"model": model, "options": options, "bf16": bf16}
+    ablated, masked = edits.get("--ablate", {}), edits.get("--mask", {})
+    is_checked = dtype == "float32" and texts == TEXTS
+    for router in map(router_of, routed_blocks(model).values()):
+        if is_checked and not is_hashed(router):
+            check_rule(router, torch.randn(200, model.config.hidden_size, generator=torch.manual_seed(0)))
+    observed = observe(model, ablated, masked, with_margins=True)
+    sequences = [torch.tensor(tokens) for tokens in tokenize(str(folder), texts)]
+    with refusing_near_ties(model, masked) if is_checked else nullcontext():
+        return {
+            key: value.contiguous().numpy() for key, value in capture(model, sequences, 1, observed).items()
+        }
+
+
+def save_capture(truth: Capture, path: Path) -> None:
+    save_file(
+        {key: value.astype(np.int16) if value.dtype == np.int64 else value for key, value in truth.items()},
+        path,
+    )
+
+
+def contract(folder: Path) -> dict[str, Any]:
+    """Greedy continuations of pieces of the first passage, and the logit lens's mean loss on all of it."""
+    chat = Chat(load_model(str(folder), "float32", "cpu"), str(folder))
+    tokens = tokenize(str(folder), TEXTS[:1])[0]
+    prompts, replies = zip(*(continuation(chat, tokens, length) for length in PROMPT_TOKENS), strict=True)
+    ids = torch.tensor(tokens)
+    losses = [lens_nll(chat.model, output, ids) for output in layer_outputs(chat.model, ids)]
+    return {"prompts": prompts, "replies": replies, "lens_nll": losses}
+
+
+def continuation(chat: Chat, tokens: list[int], length: int) -> tuple[list[int], list[int]]:
+    """A prompt of this length, and its reply: the most varied, since a repeat says little about a cache."""
+    sound = []
+    for start in range(PROMPTS_TRIED):
+        prompt = tokens[start : start + length]
+        reply = chat.reply(prompt, REPLY_TOKENS)
+        with suppress(UnsoundError):
+            check_reply(chat.model, prompt, reply)
+            sound.append((prompt, reply))
+    if not sound:
+        raise UnsoundError(f"every reply to {length} tokens rests on a near tie")
+    return max(sound, key=lambda pair: len(set(pair[1])))
 
 
 def write_long_passage() -> None:
     """As many digits as the tiny Granite takes, and the losses on the last of them."""
     text = "".join(random.Random(0).choices("0123456789", k=LONG_TOKENS))
-    nll = Workload(FIXTURES / "granite", [text]).oracle_capture()["0.nll"]
+    nll = captured(FIXTURES / "granite", [text], [])["0.nll"]
     tail = [round(float(loss), 5) for loss in nll[-LONG_TAIL:]]
-    (FIXTURES / "reference/long.json").write_text(json.dumps({"text": text, "last_nll": tail}) + "\n")
+    (REFERENCE / "long.json").write_text(json.dumps({"text": text, "last_nll": tail}) + "\n")
 
 
 def write_lenses() -> None:
-    jacobians = write_random_lens(FIXTURES / "reference/lens.pt", [0, 1], TINY_GRANITE["hidden_size"])
-    lenses = read_lenses(FIXTURES / "granite", read_texts(FIXTURES / "passages.jsonl")[0], jacobians)
-    (FIXTURES / "reference/lenses.json").write_text(json.dumps(lenses, separators=(",", ":")) + "\n")
+    jacobians = write_random_lens(REFERENCE / "lens.pt", [0, 1], TINY_GRANITE["hidden_size"])
+    write_compact("lenses.json", read_lenses(FIXTURES / "granite", TEXTS[0], jacobians))
 
 
-def write_chat_files() -> None:
-    tokenizer_config = {"bos_token": CONTROL_TOKEN, "eos_token": TOKENIZER_STOP_TOKEN}
-    for name, text in {
-        "chat_template.jinja": CHAT_TEMPLATE,
-        "tokenizer_config.json": json.dumps(tokenizer_config) + "\n",
-        "generation_config.json": json.dumps({"eos_token_id": GENERATION_STOP_TOKENS}) + "\n",
-    }.items():
-        (FIXTURES / "llama" / name).write_text(text)
+def write_compact(file: str, values: object) -> None:
+    (REFERENCE / file).write_text(json.dumps(values, separators=(",", ":")) + "\n")
 
 
-def write_specimens() -> None:
-    """Scans on plain passages and on the model's own answers, replies, and some activations."""
-    name = str(FIXTURES / "llama")
-    model = load_model(name, "float32", "cpu")
-    chat = Chat(model, name)
-    prompts = [chat.prompt(message) for message in MESSAGES]
-    passages = Reference(model, tokenize(name, read_texts(FIXTURES / "passages.jsonl")[1:]))
-    answered = [prompt + chat.reply(prompt, REPLY_TOKENS) for prompt in prompts]
-    answers = Reference(model, answered, [len(prompt) - 1 for prompt in prompts])
-    replies = {}
-    for specimen in SPECIMENS:
-        with passages.steered(specimen):
-            replies[specimen] = [chat.reply(prompt, REPLY_TOKENS) for prompt in prompts]
-
-    activations: list[list[float]] = []
-    for layer in model.model.layers:
-        layer.mlp.down_proj.register_forward_pre_hook(lambda _m, x: activations.append(x[0][0, -1].tolist()))
-    with torch.inference_mode():
-        model(torch.tensor(prompts[:1]))
-    values = {
-        "last_activations": activations.copy(),
-        "messages": MESSAGES,
-        "prompts": prompts,
-        "reply_tokens": REPLY_TOKENS,
-        "replies": replies,
-        "scans": [scan(passages), scan(answers)],
-    }
-    (FIXTURES / "reference/specimens.json").write_text(json.dumps(values, separators=(",", ":")) + "\n")
-
-
-def scan(reference: Reference) -> dict[str, Any]:
-    rows = {}
-    for specimen in SPECIMENS:
-        row, lens = reference.row(specimen)
-        for key, largest in (("boosted", True), ("suppressed", False)):
-            changes, ids = lens.topk(LENS_TOKENS, largest=largest)
-            row[key] = list(zip(ids.tolist(), changes.tolist(), strict=True))
-        rows[specimen] = row
-    texts = [(tokens.tolist(), first_scored) for tokens, first_scored in reference.texts]
-    return {"texts": texts, "median_norms": reference.median_norms, "rows": rows}
+def update(file: str, key: str, value: object) -> None:
+    path = REFERENCE / file
+    values = (json.loads(path.read_text()) if path.exists() else {}) | {key: value}
+    if file == "cases.json":
+        write_json(path, values)
+    else:
+        write_compact(file, values)
 
 
 if __name__ == "__main__":

@@ -3,7 +3,8 @@
 
 --out holds, for passage i: i.tokens [T], i.nll [T-1], i.margins [routed layers, T], and i.experts,
 i.gates and i.norms [routed layers, T, k], the slots sorted by expert id. A dense model gives only
-tokens and nll. Text is tokenized as tokenizer.json says, and a control token's spelling is ordinary
+tokens and nll. A margin is on the score that the router selects by, and is 0 in a layer routed by a
+table. Text is tokenized as tokenizer.json says, and a control token's spelling is ordinary
 text. float32 is the truth. The last line printed is JSON; its times leave model loading out.
 """
 
@@ -25,6 +26,7 @@ from torch import Tensor
 from transformers import AutoModelForCausalLM, PreTrainedTokenizerFast
 
 from passages import read_texts
+from routers import Router, Routing, is_hashed, margins, route_around, router_of
 
 Model = Any  # The families share no typed interface.
 ExpertsByLayer = dict[int, list[int]]
@@ -45,9 +47,7 @@ def main() -> None:
     args = parser.parse_args()
 
     model = load_model(args.model, args.dtype, args.device)
-    # AutoTokenizer may replace the file's pre-tokenizer with that of a class it picks.
-    tokenizer = PreTrainedTokenizerFast.from_pretrained(args.model, split_special_tokens=True)
-    sequences = [torch.tensor(tokenizer(text).input_ids) for text in read_texts(args.passages, args.limit)]
+    sequences = [torch.tensor(ids) for ids in tokenize(args.model, read_texts(args.passages, args.limit))]
     with torch.inference_mode():
         model(sequences[0][None].to(model.device)).logits.cpu()  # Pages the weights in.
         # Margins are left out of a run that is only timed.
@@ -80,13 +80,24 @@ def load_model(name: str, dtype: str, device: str) -> Model:
     return model.to(device).eval()
 
 
-def observe(model: Model, ablated: ExpertsByLayer, masked: ExpertsByLayer, with_margins: bool) -> Observed:
-    """Edit the routed layers, and make every forward pass append to the result."""
-    blocks = {
+def tokenize(name: str, texts: list[str]) -> list[list[int]]:
+    # AutoTokenizer may replace the file's pre-tokenizer with that of a class it picks.
+    tokenizer = PreTrainedTokenizerFast.from_pretrained(name, split_special_tokens=True)
+    return [tokenizer(text).input_ids for text in texts]
+
+
+def routed_blocks(model: Model) -> dict[int, Any]:
+    """By layer."""
+    return {
         int(match[1]): module
         for name, module in model.named_modules()
         if hasattr(module, "experts") and (match := re.search(r"layers\.(\d+)\.", name))
     }
+
+
+def observe(model: Model, ablated: ExpertsByLayer, masked: ExpertsByLayer, with_margins: bool) -> Observed:
+    """Edit the routed layers, and make every forward pass append to the result."""
+    blocks = routed_blocks(model)
     for layer, ids in [*ablated.items(), *masked.items()]:
         if layer not in blocks or max(ids) >= blocks[layer].experts.num_experts:
             sys.exit(f"Layer {layer} does not have the experts {ids}.")
@@ -94,10 +105,13 @@ def observe(model: Model, ablated: ExpertsByLayer, masked: ExpertsByLayer, with_
     for layer, block in blocks.items():
         dropped = torch.tensor(ablated[layer], device=model.device) if layer in ablated else None
         block.experts.forward = partial(run_experts, block.experts.forward, dropped, observed)
+        router = router_of(block)
         if layer in masked:
-            block.router.forward = partial(route_around, block.router.forward, masked[layer])
+            if is_hashed(router):
+                sys.exit(f"Layer {layer} is routed by a table, so its experts cannot be masked.")
+            router.forward = partial(route_around, router, router.forward, masked[layer])
         if with_margins:
-            block.router.register_forward_hook(lambda _m, _i, out: observed["margins"].append(margins(*out)))
+            router.register_forward_hook(partial(record_margins, observed, masked.get(layer, [])))
     return observed
 
 
@@ -121,20 +135,10 @@ def run_experts(
     return torch.bmm(gates[:, None].to(outputs.dtype), outputs)[:, 0]
 
 
-def route_around(
-    forward: Callable[[Tensor], tuple[Tensor, Tensor, Tensor]], masked: list[int], hidden: Tensor
-) -> tuple[Tensor, Tensor, Tensor]:
-    """GraniteMoE's rule, a softmax over the top k logits, among the experts that are not masked."""
-    logits, gates, experts = forward(hidden)
-    logits[:, masked] = -torch.inf
-    top_logits, experts = logits.topk(experts.shape[1])
-    return logits, top_logits.softmax(-1).to(gates.dtype), experts
-
-
-def margins(logits: Tensor, _gates: Tensor, experts: Tensor) -> Tensor:
-    """The weakest chosen logit minus the best one not chosen, or 0 if no candidate is left."""
-    best_other = logits.scatter(1, experts, -torch.inf).amax(-1)
-    return (logits.gather(1, experts).amin(-1) - best_other).nan_to_num(posinf=0)
+def record_margins(
+    observed: Observed, masked: list[int], router: Router, _inputs: object, routing: Routing
+) -> None:
+    observed["margins"].append(margins(router, routing, masked))
 
 
 def batches(sequences: list[Tensor], size: int) -> Iterator[tuple[list[int], Tensor]]:

@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
+FIXTURES = ROOT / "tests/fixtures"
 STARTER_PASSAGES = ROOT / "backend/lab/starter/discovery.jsonl"
 
 

@@ -24,7 +24,7 @@ import torch
 from torch import Tensor
 from transformers import PreTrainedTokenizerFast
 
-from oracle import Model, load_model
+from oracle import Model, load_model, tokenize
 from passages import read_texts
 
 LENS_TOKENS = 8
@@ -56,12 +56,6 @@ def main() -> None:
     else:
         report = generate(Reference(model, sequences), args.model, args.specimens, args.prompt, args.tokens)
     print(json.dumps(report))
-
-
-def tokenize(name: str, texts: list[str]) -> list[list[int]]:
-    """As oracle.py does: a control token's spelling is ordinary text."""
-    tokenizer = PreTrainedTokenizerFast.from_pretrained(name, split_special_tokens=True)
-    return [tokenizer(text).input_ids for text in texts]
 
 
 class Reference:
