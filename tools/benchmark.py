@@ -20,10 +20,10 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3, help="default: %(default)s")
     parser.add_argument("--batches", type=int, nargs="+", default=[1, 2, 4, 8], help="default: %(default)s")
     args = parser.parse_args()
-    benchmark(workload_from(args), args.rounds, args.batches)
+    print(json.dumps(benchmark(workload_from(args), args.rounds, args.batches)))
 
 
-def benchmark(workload: Workload, rounds: int, batches: Sequence[int]) -> None:
+def benchmark(workload: Workload, rounds: int, batches: Sequence[int]) -> Report:
     programs: dict[str, Callable[[], Report]] = {OURS: workload.routescope} | {
         f"transformers, batch {size}": partial(workload.oracle, "--dtype=bfloat16", f"--batch={size}")
         for size in batches
@@ -33,10 +33,10 @@ def benchmark(workload: Workload, rounds: int, batches: Sequence[int]) -> None:
         for name, program in programs.items():
             reports[name].append(program())
             print(f"round {number}: {name:24}{reports[name][-1]['tokens_per_s']:10,.0f} tokens/s", flush=True)
-    summarise(reports, sum(file.stat().st_size for file in workload.model.glob("*.safetensors")))
+    return summarise(reports, sum(file.stat().st_size for file in workload.model.glob("*.safetensors")))
 
 
-def summarise(reports: dict[str, list[Report]], checkpoint_bytes: int) -> None:
+def summarise(reports: dict[str, list[Report]], checkpoint_bytes: int) -> Report:
     speeds = {name: [run["tokens_per_s"] for run in runs] for name, runs in reports.items()}
     medians = {name: median(values) for name, values in speeds.items()}
     peaks = {name: max(run["peak_bytes"] for run in runs) for name, runs in reports.items()}
@@ -52,7 +52,7 @@ def summarise(reports: dict[str, list[Report]], checkpoint_bytes: int) -> None:
     print(f"\nOn {first['tokens']:,} tokens, Routescope ({kernels}) runs at {speedup:.2f}x {baseline}.")
     print(f"Its peak resident memory is {memory:.2f}x the checkpoint's {checkpoint_bytes / 1e9:.2f} GB.")
     summary = {"tokens": first["tokens"], "kernels": kernels, "tokens_per_s": medians, "baseline": baseline}
-    print(json.dumps(summary | {"speedup": speedup, "peak_memory_per_checkpoint": memory}))
+    return summary | {"speedup": speedup, "peak_memory_per_checkpoint": memory}
 
 
 if __name__ == "__main__":

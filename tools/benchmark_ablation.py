@@ -9,6 +9,7 @@ The last line printed is JSON.
 
 import json
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 from statistics import mean
 
@@ -24,21 +25,33 @@ def main() -> None:
     parser.add_argument("--batch", type=int, default=2, help="of transformers (default: %(default)s)")
     parser.add_argument("--every", type=int, default=1, help="time the peer on every Nth arm, and scale up")
     args = parser.parse_args()
-    lines = [line for line in args.passages.read_text(encoding="utf-8").splitlines() if line.strip()]
-    lines = [line for line in lines if not any(map(str.isnumeric, json.loads(line)["text"]))][: args.limit]
-    workload = Workload(model_folder(args.model), [json.loads(line)["text"] for line in lines], args.device)
+    workload = Workload(model_folder(args.model), [], args.device)
+    lines = digitless_lines(args.passages, args.limit)
+    options = ["--group", args.group, "--controls", str(args.controls)]
+    print(json.dumps(benchmark_ablation(workload, lines, options, args.batch, args.every)))
 
-    ours = ablate(workload, lines, ["--group", args.group, "--controls", str(args.controls)])
+
+def digitless_lines(passages: Path, limit: int | None) -> list[str]:
+    lines = [line for line in passages.read_text(encoding="utf-8").splitlines() if line.strip()]
+    return [line for line in lines if not any(map(str.isnumeric, json.loads(line)["text"]))][:limit]
+
+
+def benchmark_ablation(
+    workload: Workload, lines: list[str], options: list[str], batch: int, every: int
+) -> Report:
+    """On the labelled `lines`, in place of the workload's texts."""
+    workload = replace(workload, texts=[json.loads(line)["text"] for line in lines])
+    ours = ablate(workload, lines, options)
     arms = ours["arms"]
     print(f"routescope: {len(arms)} arms on {ours['tokens']:,} tokens in {ours['seconds']:.1f} s", flush=True)
     times = []
-    for arm in arms[:: args.every]:
-        times.append(workload.oracle("--dtype=bfloat16", f"--batch={args.batch}", *edit(arm))["seconds"])
+    for arm in arms[::every]:
+        times.append(workload.oracle("--dtype=bfloat16", f"--batch={batch}", *edit(arm))["seconds"])
         print(f"transformers: {arm['arm']} in {times[-1]:.1f} s", flush=True)
     theirs = mean(times) * len(arms)
     summary = {"arms": len(arms), "peer_arms_timed": len(times), "tokens": ours["tokens"]}
     seconds = {"seconds": ours["seconds"], "peer_seconds": theirs, "speedup": theirs / ours["seconds"]}
-    print(json.dumps(summary | seconds | {"peak_bytes": ours["peak_bytes"]}))
+    return summary | seconds | {"peak_bytes": ours["peak_bytes"]}
 
 
 def ablate(workload: Workload, lines: list[str], options: list[str]) -> Report:

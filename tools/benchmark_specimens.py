@@ -9,6 +9,8 @@ Routescope also generates the unsteered reply. The last line printed is JSON.
 import json
 import sys
 import tempfile
+from collections import defaultdict
+from collections.abc import Sequence
 from pathlib import Path
 from statistics import median
 
@@ -19,11 +21,12 @@ MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 PROMPT = "Describe a walk along a river, in as much detail as you can."
 MEASURES = ("kl", "agreement", "delta_nll", "entropy")
 TOLERANCE = 0.001
+PASSAGES = 2
 
 
 def main() -> None:
     parser = workload_parser(__doc__)
-    parser.set_defaults(model=MODEL, limit=2)
+    parser.set_defaults(model=MODEL, limit=PASSAGES)
     parser.add_argument("--rounds", type=int, default=3, help="0 only checks (default: %(default)s)")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
@@ -41,6 +44,7 @@ class Pair:
         self.workload, self.scratch = workload, scratch
         self.passages = str(write_texts(scratch / "reference.jsonl", workload.texts))
         config = json.loads((workload.model / "config.json").read_text())
+        config = config.get("text_config", config)
         self.layers: int = config["num_hidden_layers"]
         self.neurons: int = config["intermediate_size"]
 
@@ -80,23 +84,22 @@ def agrees(pair: Pair) -> bool:
     return bool(error <= TOLERANCE and lenses == same == len(names))
 
 
-def speeds(pair: Pair, rounds: int) -> Report:
+def speeds(pair: Pair, rounds: int, jobs: Sequence[str] = ("scan", "generation")) -> Report:
     scanned, asked = pair.spread(pair.layers, 1), pair.spread(32, 0.25)
-    runs: dict[str, list[float]] = {"scan": [], "peer_scan": [], "generation": [], "peer_generation": []}
+    runs: defaultdict[str, list[float]] = defaultdict(list)
     for _ in range(rounds):
-        runs["scan"].append(
-            pair.ours("fast", "scan", *scanned, "--reference", pair.passages)["specimens_per_s"]
-        )
-        runs["peer_scan"].append(pair.theirs("bfloat16", "steer", *scanned)["specimens_per_s"])
-        ours = pair.ours("fast", "ask", PROMPT, *asked)
-        theirs = pair.theirs("bfloat16", "generate", *asked, "--prompt", PROMPT)
-        runs["generation"].append(ours["tokens"] / ours["seconds"])
-        runs["peer_generation"].append(theirs["tokens"] / theirs["seconds"])
+        scan = pair.ours("fast", "scan", *scanned, "--reference", pair.passages)  # It also calibrates `ask`.
+        if "scan" in jobs:
+            runs["scan"].append(scan["specimens_per_s"])
+            runs["peer_scan"].append(pair.theirs("bfloat16", "steer", *scanned)["specimens_per_s"])
+        if "generation" in jobs:
+            ours = pair.ours("fast", "ask", PROMPT, *asked)
+            theirs = pair.theirs("bfloat16", "generate", *asked, "--prompt", PROMPT)
+            runs["generation"].append(ours["tokens"] / ours["seconds"])
+            runs["peer_generation"].append(theirs["tokens"] / theirs["seconds"])
         print({name: round(values[-1], 2) for name, values in runs.items()}, flush=True)
     medians = {name: median(values) for name, values in runs.items()}
-    return medians | {
-        f"{job}_speedup": medians[job] / medians[f"peer_{job}"] for job in ("scan", "generation")
-    }
+    return medians | {f"{job}_speedup": medians[job] / medians[f"peer_{job}"] for job in jobs}
 
 
 if __name__ == "__main__":

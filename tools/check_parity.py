@@ -8,7 +8,7 @@ bit-identical alone or batched, and on one thread or two.
 """
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -34,8 +34,13 @@ def main() -> None:
 
 
 def check_parity(workload: Workload, ablate: str | None = None) -> bool:
+    return announce(verdicts(workload, ablate))
+
+
+def announce(checks: Iterable[Verdict]) -> bool:
+    """Prints each as it comes, and says whether all passed."""
     results = []
-    for passed, line in verdicts(workload, ablate):
+    for passed, line in checks:
         print(f"{'ok  ' if passed else 'MISS'}  {line}", flush=True)
         results.append(passed)
     print(f"{sum(results)} of {len(results)} checks passed.")
@@ -48,7 +53,7 @@ def verdicts(workload: Workload, ablate: str | None) -> Iterator[Verdict]:
     if tokens < LEAST_TOKENS:
         sys.exit(f"The passages have {tokens} tokens, and a sound comparison needs {LEAST_TOKENS}.")
     print(f"{len(workload.texts)} passages, {tokens:,} tokens", flush=True)
-    yield from closeness(workload, truth, "plain", [])
+    yield from closeness(workload, truth, bf16_figures(workload, truth, []), "plain", [])
 
     if ablate or "0.experts" in truth:
         options = ["--ablate", ablate or busiest_experts(truth)]
@@ -56,14 +61,20 @@ def verdicts(workload: Workload, ablate: str | None) -> Iterator[Verdict]:
         # Otherwise an engine that ignored the edit would pass.
         effect = compare(truth, ablated)["nll_mean_absolute_error"]
         yield effect > EXACT_ERROR, f"knocking out {options[1]} moves the oracle's NLL by {effect:.3g}"
-        yield from closeness(workload, ablated, "ablated", options)
+        yield from closeness(workload, ablated, bf16_figures(workload, ablated, options), "ablated", options)
 
     if workload.device == "cpu":
         for precision in ("exact", "fast"):
             yield from reproducibility(workload, precision)
 
 
-def closeness(workload: Workload, truth: Capture, label: str, options: list[str]) -> Iterator[Verdict]:
+def bf16_figures(workload: Workload, truth: Capture, options: list[str]) -> Figures:
+    return compare(truth, workload.oracle_capture("--dtype=bfloat16", *options))
+
+
+def closeness(
+    workload: Workload, truth: Capture, bf16: Figures, label: str, options: list[str]
+) -> Iterator[Verdict]:
     def figures_at(precision: str) -> Figures:
         return compare(truth, workload.routescope_capture("--precision", precision, *options))
 
@@ -73,20 +84,20 @@ def closeness(workload: Workload, truth: Capture, label: str, options: list[str]
         elif name.endswith("error"):
             yield value < EXACT_ERROR, row(f"{label} exact", name, value, f"< {EXACT_ERROR}")
 
-    bf16 = compare(truth, workload.oracle_capture("--dtype=bfloat16", *options))
     for name, value in figures_at("fast").items():
         is_close = value <= bf16[name] if name.endswith("error") else value >= bf16[name]
         yield is_close, row(f"{label} fast", name, value, f"bf16 transformers: {bf16[name]:.6f}")
 
 
 def row(label: str, name: str, value: float, bound: str) -> str:
-    return f"{label:15}{name:28}{value:.6f}  ({bound})"
+    return f"{label:14} {name:28}{value:.6f}  ({bound})"
 
 
-def busiest_experts(truth: Capture) -> str:
-    """Of an early, a middle and a late layer, in a model whose layers are all routed."""
+def busiest_experts(truth: Capture, among: Sequence[int] = ()) -> str:
+    """Of an early, a middle and a late layer `among` those given, in a model whose layers are all routed."""
     experts = joined(truth, "experts")
-    layers = sorted({len(experts) * sixths // 6 for sixths in (1, 3, 5)})
+    among = among or range(len(experts))
+    layers = sorted({among[len(among) * sixths // 6] for sixths in (1, 3, 5)})
     return ",".join(f"L{layer}e{np.bincount(experts[layer].ravel()).argmax()}" for layer in layers)
 
 

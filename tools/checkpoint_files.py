@@ -56,6 +56,11 @@ def write_tokenizer(
         show_progress=False,
     )
     tokenizer.train_from_iterator(read_texts(STARTER_PASSAGES), trainer)
+    # The passages give only a few thousand tokens. Without the rest, most replies would decode to nothing.
+    trained = json.loads(tokenizer.to_str())
+    spare = range(tokenizer.get_vocab_size(), vocabulary - len(added))
+    trained["model"]["vocab"] |= {f"<{token}>": token for token in spare}
+    tokenizer = Tokenizer.from_str(json.dumps(trained))
     tokenizer.add_tokens(list(added))
     if adds_beginning:
         tokenizer.post_processor = processors.TemplateProcessing(

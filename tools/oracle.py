@@ -23,10 +23,11 @@ import torch
 import torch.nn.functional as F
 from safetensors.torch import save_file
 from torch import Tensor
-from transformers import AutoModelForCausalLM, PreTrainedTokenizerFast
+from transformers import AutoConfig, AutoModelForCausalLM, FineGrainedFP8Config, PreTrainedTokenizerFast
 
 from passages import read_texts
 from routers import Router, Routing, is_hashed, margins, route_around, router_of
+from v4_layout import BLOCKS, FP8
 
 Model = Any  # The families share no typed interface.
 ExpertsByLayer = dict[int, list[int]]
@@ -52,6 +53,8 @@ def main() -> None:
         model(sequences[0][None].to(model.device)).logits.cpu()  # Pages the weights in.
         # Margins are left out of a run that is only timed.
         observed = observe(model, args.ablate, args.mask, with_margins=args.out is not None)
+        if args.device == "cuda":  # A GPU's first use of each shape would be much of so short a time.
+            capture(model, sequences, args.batch, observed)
         started = time.perf_counter()
         result = capture(model, sequences, args.batch, observed)
         seconds = time.perf_counter() - started
@@ -71,13 +74,25 @@ def parse_experts(text: str) -> ExpertsByLayer:
 
 
 def load_model(name: str, dtype: str, device: str) -> Model:
-    loaded: Any = AutoModelForCausalLM.from_pretrained(
-        name, dtype=getattr(torch, dtype), output_loading_info=True
-    )
+    """An FP8 or FP4 checkpoint is dequantised, so that activations are not rounded."""
+    torch.backends.cudnn.allow_tf32 = False  # Or a float32 convolution on a GPU is not float32.
+    options: dict[str, Any] = {"dtype": getattr(torch, dtype), "device_map": device}
+    is_quantised = hasattr(AutoConfig.from_pretrained(name), "quantization_config")
+    if is_quantised:
+        options["quantization_config"] = FineGrainedFP8Config(dequantize=True)
+    loaded: Any = AutoModelForCausalLM.from_pretrained(name, output_loading_info=True, **options)
     model, info = loaded
     if info["missing_keys"]:  # transformers would make up their values.
         sys.exit(f"The checkpoint lacks {sorted(info['missing_keys'])}.")
-    return model.to(device).eval()
+    if is_quantised and has_partial_blocks(model):
+        sys.exit("transformers dequantises a matrix wrongly unless its FP8 blocks are whole.")
+    return model.eval()
+
+
+def has_partial_blocks(model: Model) -> bool:
+    linears = (module for module in model.model.layers.modules() if isinstance(module, torch.nn.Linear))
+    blocks = (pair for linear in linears for pair in zip(linear.weight.shape, BLOCKS[FP8], strict=True))
+    return any(size > block and size % block for size, block in blocks)
 
 
 def tokenize(name: str, texts: list[str]) -> list[list[int]]:

@@ -1,7 +1,5 @@
-#!/usr/bin/env python3
-"""Write a seeded random checkpoint with the dimensions of Granite 3.1 1B-A400M. Needs no network."""
+"""Seeded random checkpoints, as transformers saves them."""
 
-import argparse
 from copy import deepcopy
 from pathlib import Path
 from typing import Any
@@ -12,7 +10,6 @@ from transformers import AutoConfig, AutoModelForCausalLM
 
 from checkpoint_files import write_tokenizer
 from oracle import Model
-from real_configs import GRANITE
 
 # The standard deviation of a matrix's outputs, for inputs of unit size; 1 if it is not named here.
 # At transformers' own scale, attention and routing are nearly uniform, and faults in them hide.
@@ -41,9 +38,13 @@ def save_model(folder: Path, model: Model, adds_beginning: bool = False, shard_s
 
 
 def new_model(config: dict[str, Any]) -> Model:
+    """Its values are not set: it is for filling and saving, not for running."""
     configuration = AutoConfig.for_model(**deepcopy(config), bos_token_id=0, eos_token_id=0)
     model_class: Any = AutoModelForCausalLM
-    return model_class.from_config(configuration, dtype=torch.bfloat16)
+    with torch.device("meta"):
+        model = model_class.from_config(configuration, dtype=torch.bfloat16)
+    model.to_empty(device="cpu").tie_weights()
+    return model
 
 
 def random_model(config: dict[str, Any], seed: int, in_f32: tuple[str, ...] = ()) -> Model:
@@ -64,11 +65,3 @@ def shaped(noise: Tensor, name: str, model_type: str) -> Tensor:
         return noise - 1.25  # A delta net's heads then remember from a few tokens to about a hundred.
     gain = next((gain for part, gain in GAINS.items() if part in name), 1.0)
     return noise * gain / float(noise.shape[-1] ** 0.5)
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("--layers", type=int, default=GRANITE["num_hidden_layers"])
-    args = parser.parse_args()
-    write_checkpoint(args.folder, GRANITE | {"num_hidden_layers": args.layers})
