@@ -162,6 +162,7 @@ fn write_model(folder: &Path, layers: usize, experts: usize, top_k: usize) {
 
 fn capture_corpora(lab: &TempLab) {
     let settings = Settings {
+        memory_bytes: None,
         backend: DeviceChoice::Cpu.backend().unwrap(),
         precision: Precision::Fast,
         beginning_of_text: BeginningOfText::Never,

@@ -8,7 +8,11 @@ use std::net::TcpListener;
 #[test]
 fn a_config_that_is_not_supported() {
     for (pointer, value, reason) in [
-        ("/model_type", json!("mamba"), "The model family \"mamba\" is not supported (supported: granitemoe"),
+        (
+            "/model_type",
+            json!("mamba"),
+            "The model family \"mamba\" is not supported (supported: deepseek_v4",
+        ),
         ("/hidden_act", json!("gelu"), "sets hidden_act to \"gelu\", which is not implemented"),
         ("/rope_parameters/rope_type", json!("yarn"), "sets rope_type to \"yarn\", which is not implemented"),
         ("/num_experts_per_tok", json!(13), "asks for 13 of 12 experts"),

@@ -1,98 +1,23 @@
-//! The engine's numbers against those of transformers.
+//! The command line's numbers against those of transformers, and whether the references would expose a fault.
 
-use crate::support::{Captures, TempLab, fixture, passage_texts, passages_file, read_json};
-use routescope_engine::{Backend, BeginningOfText, Isa, Model, Precision, Sequence, Settings, Wave};
-use routescope_shared::edits::Edits;
-use routescope_shared::ids::ExpertId;
+use crate::support::{Captures, TempLab, fixture, passages_file, read_json};
 use serde::Deserialize;
 use serde_json::json;
-use std::collections::BTreeMap;
 
 const EXACT: [&str; 2] = ["--precision", "exact"];
 
-#[derive(Deserialize)]
-struct Case {
-    model: String,
-    /// None, or `--ablate` or `--mask` and its experts.
-    options: Vec<String>,
-    /// How close bf16 transformers comes to the reference.
-    bf16: BTreeMap<String, f64>,
-}
-
-impl Case {
-    fn all() -> BTreeMap<String, Self> {
-        read_json(fixture("reference/cases.json"))
-    }
-
-    fn run(&self, isa: Isa, precision: &str) -> Captures {
-        let options: Vec<&str> = self.options.iter().map(String::as_str).collect();
-        let lab = TempLab::with_model(&fixture(&self.model)).env("ROUTESCOPE_KERNELS", isa.name());
-        lab.export(&passages_file(), &[&options[..], &["--precision", precision]].concat())
-    }
-
-    fn edits(&self) -> Edits {
-        let experts = |option: &str| match &self.options[..] {
-            [given, list] if given == option => ExpertId::parse_list(list).unwrap().into_iter().collect(),
-            _ => Default::default(),
-        };
-        Edits { knockout: experts("--ablate"), mask: experts("--mask") }
-    }
-}
-
-fn reference(case: &str) -> Captures {
-    Captures::read(fixture(&format!("reference/{case}.safetensors")))
-}
-
-fn every_isa() -> impl Iterator<Item = Isa> {
-    Isa::available().into_iter().chain([Isa::emulated_avx512()])
-}
-
-/// The figures that fall short of what `exact` promises.
-fn exact_misses(got: &Captures, truth: &Captures) -> Vec<(&'static str, f64)> {
-    let holds = |name: &str, value| if name.ends_with("error") { value < 0.001 } else { value >= 0.9999 };
-    got.compared_with(truth).into_iter().filter(|&(name, value)| !holds(name, value)).collect()
+fn misses(lab: &TempLab, options: &[&str], case: &str) -> Vec<(&'static str, f64)> {
+    lab.export(&passages_file(), &[options, &EXACT].concat()).exact_misses(&Captures::reference(case))
 }
 
 #[test]
-fn exact_matches_f32_transformers_with_every_kernel() {
-    for (name, case) in Case::all() {
-        for isa in every_isa() {
-            assert_eq!(exact_misses(&case.run(isa, "exact"), &reference(&name)), [], "{name} on {isa:?}");
-        }
-    }
-}
-
-#[test]
-fn fast_is_as_close_as_bf16_transformers_with_every_kernel() {
-    for (name, case) in Case::all() {
-        for isa in every_isa() {
-            let figures = case.run(isa, "fast").compared_with(&reference(&name));
-            assert_eq!(figures.len(), case.bf16.len());
-            for (figure, value) in figures {
-                let bound = case.bf16[figure];
-                let is_close = if figure.ends_with("error") { value <= bound } else { value >= bound };
-                assert!(is_close, "{name} on {isa:?}: {figure} is {value}, and {bound} in bf16 transformers");
-            }
-        }
-    }
-}
-
-#[test]
-fn the_gpu_operations_match_transformers_on_candles_cpu_device() {
-    let host = Backend::Cpu(Isa::emulated_avx512()).device().clone();
-    let (precision, beginning_of_text) = (Precision::Exact, BeginningOfText::Tokenizer);
-    let settings = Settings { backend: Backend::Generic(host), precision, beginning_of_text };
-    for (name, case) in Case::all() {
-        let model = Model::open(&fixture(&case.model), &settings, &mut |_| Ok(())).unwrap();
-        let sequence =
-            |text: &String| Sequence { tokens: model.tokenize(text).unwrap().ids, edits: case.edits() };
-        let wave = Wave::new(&model, passage_texts().iter().map(sequence).collect()).unwrap();
-        let truth = reference(&name);
-        assert_eq!(
-            exact_misses(&Captures { records: wave.finish().unwrap(), ..truth }, &truth),
-            [],
-            "{name}"
-        );
+fn an_export_matches_f32_transformers_with_and_without_edits() {
+    let cases: serde_json::Map<_, _> = read_json(fixture("reference/cases.json"));
+    for (name, case) in &cases {
+        let options =
+            Vec::from_iter(case["options"].as_array().unwrap().iter().map(|own| own.as_str().unwrap()));
+        let lab = TempLab::with_model(&fixture(case["model"].as_str().unwrap()));
+        assert_eq!(misses(&lab.env("ROUTESCOPE_KERNELS", "portable"), &options, name), [], "{name}");
     }
 }
 
@@ -114,12 +39,23 @@ fn the_references_expose_any_constant_that_is_five_percent_off() {
         "/rope_parameters/high_freq_factor",
         "/rope_parameters/original_max_position_embeddings",
     ];
-    for (model, constants) in [("granite", granite), ("llama", llama)] {
+    let v4 = [
+        "/rms_norm_eps",
+        "/hc_eps",
+        "/swiglu_limit",
+        "/routed_scaling_factor",
+        "/rope_theta",
+        "/compress_rope_theta",
+        "/rope_scaling/factor",
+    ];
+    let qwen = ["/text_config/rms_norm_eps", "/text_config/rope_parameters/rope_theta"];
+    for (model, constants) in
+        [("granite", &granite[..]), ("llama", &llama), ("deepseek-v4-released", &v4), ("qwen3.5", &qwen)]
+    {
         for constant in constants {
             let lab = TempLab::with_copy_of(model);
             lab.configure(constant, |value| json!(value.as_f64().unwrap() * 1.05));
-            let misses = exact_misses(&lab.export(&passages_file(), &EXACT), &reference(model));
-            assert_ne!(misses, [], "{constant} of {model} goes unnoticed");
+            assert_ne!(misses(&lab, &[], model), [], "{constant} of {model} goes unnoticed");
         }
     }
 }
@@ -127,9 +63,8 @@ fn the_references_expose_any_constant_that_is_five_percent_off() {
 #[test]
 fn the_references_expose_a_wrong_router_and_an_ignored_edit() {
     let lab = TempLab::with_copy_of("granite");
-    let plain = lab.export(&passages_file(), &EXACT);
     for edited in ["granite-ablated", "granite-masked"] {
-        assert_ne!(exact_misses(&plain, &reference(edited)), [], "{edited}");
+        assert_ne!(misses(&lab, &[], edited), [], "{edited}");
     }
 
     let mut weights = std::fs::read(lab.path("model/model.safetensors")).unwrap();
@@ -138,7 +73,7 @@ fn the_references_expose_a_wrong_router_and_an_ignored_edit() {
     let two_rows = &mut weights[8 + header_bytes + router.data_offsets.0..][..2 * router.shape[1] * 2];
     two_rows.rotate_left(two_rows.len() / 2);
     lab.write("model/model.safetensors", weights);
-    let misses = exact_misses(&lab.export(&passages_file(), &EXACT), &reference("granite"));
+    let misses = misses(&lab, &[], "granite");
     assert!(misses.iter().any(|(figure, _)| *figure == "same_experts"), "{misses:?}");
 }
 
@@ -150,29 +85,15 @@ fn a_released_config_spells_the_same_rotary_positions() {
     config.insert("rope_theta".into(), scaling.as_object_mut().unwrap().remove("rope_theta").unwrap());
     config.insert("rope_scaling".into(), scaling);
     lab.write("model/config.json", json!(config).to_string());
-    assert_eq!(exact_misses(&lab.export(&passages_file(), &EXACT), &reference("llama")), []);
+    assert_eq!(misses(&lab, &[], "llama"), []);
 }
 
 #[test]
-fn results_are_bit_identical_alone_or_batched_on_any_number_of_threads() {
-    for model in ["granite", "llama"] {
-        for (isa, precision) in every_isa().flat_map(|isa| [(isa, "exact"), (isa, "fast")]) {
-            let run = |texts: &[String], threads| {
-                let lab = TempLab::with_model(&fixture(model));
-                let lab = lab.env("ROUTESCOPE_KERNELS", isa.name()).env("RAYON_NUM_THREADS", threads);
-                lab.add_corpus("texts", texts);
-                lab.export("texts", &["--precision", precision]).records
-            };
-            let (texts, place) = (passage_texts(), format!("{model}, {precision} on {isa:?}"));
-            let batched = run(&texts, "2");
-            assert!(run(&texts, "1") == batched, "one thread: {place}");
-            for index in [0, 3, texts.len() - 1] {
-                assert!(
-                    run(&texts[index..=index], "3")[0] == batched[index],
-                    "passage {index} alone: {place}"
-                );
-            }
-        }
+fn the_references_exercise_the_window_and_the_indexer() {
+    for limit in ["/sliding_window", "/index_topk", "/hc_sinkhorn_iters"] {
+        let lab = TempLab::with_copy_of("deepseek-v4-released");
+        lab.configure(limit, |value| json!(value.as_u64().unwrap() + 1));
+        assert_ne!(misses(&lab, &[], "deepseek-v4"), [], "{limit} goes unnoticed");
     }
 }
 

@@ -19,6 +19,8 @@ pub enum InvalidEdit {
     Unknown(#[from] UnknownExpert),
     #[error("the mask leaves {left} experts in layer {layer}, and the router must choose {top_k}")]
     TooFewLeft { layer: u16, left: usize, top_k: usize },
+    #[error("{0} cannot be masked: layer {layer} looks its experts up by token id, so it has no next best; knock it out instead", layer = .0.layer)]
+    Hashed(ExpertId),
 }
 
 impl Edits {
@@ -29,6 +31,9 @@ impl Edits {
     pub fn check(&self, geometry: &Geometry) -> Result<(), InvalidEdit> {
         for &id in self.knockout.union(&self.mask) {
             geometry.row_of(id)?;
+        }
+        if let Some(&id) = self.mask.iter().find(|id| geometry.hashed_layers.contains(&id.layer)) {
+            return Err(InvalidEdit::Hashed(id));
         }
         for &layer in &geometry.routed_layers {
             let (left, top_k) = (geometry.experts - self.masked_in(layer).len(), geometry.top_k());

@@ -63,13 +63,18 @@ impl RoutingRule {
         for (expert, chosen) in experts.iter_mut().zip(&ranked) {
             *expert = chosen.1;
         }
+        self.weigh(&scores, experts, gates);
+        margin
+    }
+
+    /// Sorts the chosen `experts`, and fills `gates` from every expert's score.
+    pub fn weigh(&self, scores: &[f32], experts: &mut [u16], gates: &mut [f32]) {
         experts.sort_unstable();
         let score = |expert: &u16| scores[usize::from(*expert)];
         let total = if self.normalised { experts.iter().map(score).sum() } else { 1.0 };
         for (gate, expert) in gates.iter_mut().zip(&*experts) {
             *gate = score(expert) / total * self.route_scale;
         }
-        margin
     }
 
     /// Every expert's score, before any selection bias.

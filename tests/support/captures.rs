@@ -48,6 +48,18 @@ impl Captures {
         Self { records: (0..passages).map(record).collect(), rows, top_k }
     }
 
+    /// What f32 transformers gave for a case of `reference/cases.json`.
+    pub fn reference(case: &str) -> Self {
+        Self::read(super::fixture(&format!("reference/{case}.safetensors")))
+    }
+
+    /// The figures that fall short of what `exact` promises.
+    pub fn exact_misses(&self, truth: &Self) -> Vec<(&'static str, f64)> {
+        let holds =
+            |name: &str, value| if name.ends_with("error") { value < 0.0001 } else { value >= 0.9999 };
+        self.compared_with(truth).into_iter().filter(|&(name, value)| !holds(name, value)).collect()
+    }
+
     /// Figures named `same_*` are shares that agree, and the others are errors.
     pub fn compared_with(&self, truth: &Self) -> BTreeMap<&'static str, f64> {
         let shapes = |side: &Self| -> Vec<_> {

@@ -32,7 +32,12 @@ pub fn fixture(name: &str) -> String {
 /// The corpus that the references were computed on.
 pub fn exact_settings() -> Settings {
     let backend = DeviceChoice::Cpu.backend().unwrap();
-    Settings { backend, precision: Precision::Exact, beginning_of_text: BeginningOfText::Tokenizer }
+    Settings {
+        backend,
+        precision: Precision::Exact,
+        beginning_of_text: BeginningOfText::Tokenizer,
+        memory_bytes: None,
+    }
 }
 
 pub fn passages_file() -> String {

@@ -134,7 +134,7 @@ impl Models for Worker {
         }
         self.steered.take();
         let model = self.open(|| match manifest {
-            Some(manifest) => reopen(manifest, self.settings.backend.clone(), report),
+            Some(manifest) => reopen(manifest, &self.settings, report),
             None => Model::open(DEFAULT_MODEL, &self.settings, report),
         })?;
         self.steered.replace(Some(model.clone()));

@@ -1,84 +1,83 @@
 //! What the decoder needs to know about a model, whatever its family.
 
 use crate::config::Config;
-use crate::rope::Rope;
-use crate::weights::{FeedForward, Loader};
 use anyhow::{Result, ensure};
-use routescope_shared::geometry::Geometry;
+use routescope_shared::geometry::{Geometry, MAX_EXPERTS};
+use routescope_shared::routing::RoutingRule;
 use serde_json::json;
 
-/// Finds one layer's feed-forward weights, given the prefix of that layer's tensor names.
-pub type FindFeedForward = fn(&Loader, &Architecture, &str) -> Result<FeedForward>;
+const MAX_LAYERS: usize = 512;
 
 pub struct Architecture {
     pub geometry: Geometry,
     pub vocabulary: usize,
-    /// Of the residual stream.
+    /// Of one stream of the residual.
     pub width: usize,
-    /// Of the hidden layer of one MLP or expert.
-    pub mlp_width: usize,
-    pub heads: usize,
-    pub key_heads: usize,
-    pub head_width: usize,
-    pub rope: Rope,
+    pub streams: usize,
     pub norm_epsilon: f32,
     pub context_tokens: usize,
     pub tied_head: bool,
     /// Those of the config. Other files may name more.
     pub stop_tokens: Vec<u32>,
+    /// Tokens that end a reply in this family, whether or not a file says so.
+    pub stop_spellings: &'static [&'static str],
     pub scales: Scales,
-    pub feed_forward: FindFeedForward,
 }
 
 /// Constant factors.
 pub struct Scales {
     pub embedding: f32,
-    /// On query-key products.
-    pub attention: f32,
-    /// On what attention and the feed-forward block add to the residual.
+    /// On what the token mixer and the feed-forward block add to the residual.
     pub branch: f32,
     pub logits: f32,
 }
 
 impl Architecture {
-    /// A dense pre-norm decoder from the keys that families have in common, with the defaults of
-    /// transformers. A family then changes what differs.
-    pub fn dense(config: &Config, feed_forward: FindFeedForward) -> Result<Self> {
+    /// A dense pre-norm decoder from the keys that families have in common. A family then changes what differs.
+    pub fn dense(config: &Config) -> Result<Self> {
         config.allow_only("hidden_act", &[json!("silu"), json!("swish")])?;
         config.allow_only("attention_bias", &[json!(false)])?;
         config.allow_only("mlp_bias", &[json!(false)])?;
-        config.allow_only("quantization_config", &[])?;
-
-        let width: usize = config.positive("hidden_size", None)?;
-        let heads: usize = config.positive("num_attention_heads", None)?;
-        let key_heads = config.positive("num_key_value_heads", Some(heads))?;
-        let head_width = config.positive("head_dim", Some(width / heads))?;
-        ensure!(
-            heads.is_multiple_of(key_heads),
-            "config.json has {heads} heads, which {key_heads} key heads cannot share"
-        );
-        ensure!(head_width.is_multiple_of(2), "config.json has heads of the odd width {head_width}");
-        let layers = usize::from(config.positive::<u16>("num_hidden_layers", None)?);
+        let layers = config.size("num_hidden_layers")?;
+        ensure!(layers <= MAX_LAYERS, "the model has {layers} layers, and the limit is {MAX_LAYERS}");
         Ok(Self {
             geometry: Geometry { layers, ..Geometry::default() },
-            vocabulary: config.positive("vocab_size", None)?,
-            width,
-            mlp_width: config.positive("intermediate_size", None)?,
-            heads,
-            key_heads,
-            head_width,
-            rope: Rope::from_config(config, head_width)?,
+            vocabulary: config.size("vocab_size")?,
+            width: config.size("hidden_size")?,
+            streams: 1,
             norm_epsilon: config.positive("rms_norm_eps", Some(1e-6))?,
             context_tokens: config.positive("max_position_embeddings", Some(2048))?,
             tied_head: config.optional("tie_word_embeddings")?.unwrap_or(false),
             stop_tokens: config.token_ids("eos_token_id"),
-            scales: Scales {
-                embedding: 1.0,
-                attention: (head_width as f32).sqrt().recip(),
-                branch: 1.0,
-                logits: 1.0,
-            },
-            feed_forward,
+            stop_spellings: &[],
+            scales: Scales { embedding: 1.0, branch: 1.0, logits: 1.0 },
         })
+    }
+
+    /// Every layer is routed, by a softmax whose top k are normalised.
+    pub fn routed(config: &Config) -> Result<Self> {
+        let mut model = Self::dense(config)?;
+        let experts =
+            config.size(config.first_key(&["num_local_experts", "num_experts", "n_routed_experts"]))?;
+        let top_k = config.size("num_experts_per_tok")?;
+        ensure!(top_k <= experts, "config.json asks for {top_k} of {experts} experts");
+        ensure!(
+            experts <= MAX_EXPERTS,
+            "the model has {experts} experts a layer, and the limit is {MAX_EXPERTS}"
+        );
+        model.geometry.routed_layers = (0..model.geometry.layers as u16).collect();
+        (model.geometry.experts, model.geometry.rule) = (experts, Some(RoutingRule::granite(top_k)));
+        Ok(model)
+    }
+
+    /// For the families whose config says whether the chosen scores are normalised.
+    pub fn normalise_if_configured(&mut self, config: &Config) -> Result<()> {
+        let normalised = config.optional("norm_topk_prob")?.unwrap_or(false);
+        self.geometry.rule = self.geometry.rule.map(|rule| RoutingRule { normalised, ..rule });
+        Ok(())
+    }
+
+    pub fn residual_bytes(&self) -> usize {
+        self.streams * self.width * size_of::<f32>()
     }
 }

@@ -1,13 +1,12 @@
 //! Many edited runs of the same passages. One unedited wave is the trunk, and each arm computes
 //! only the tokens that its edits have reached: those routed to an edited expert, and after the next
-//! attention those that follow them in their passage.
+//! mixer those that follow them in their passage.
 
-use crate::decoder::{Positions, rows_of};
 use crate::wave::Trace;
 use crate::{Model, Pause, Wave};
 use anyhow::Result;
 use candle_core::Tensor;
-use routescope_kernels::Shift;
+use routescope_kernels::{Positions, Shift, rows_of};
 use routescope_shared::edits::Edits;
 use routescope_shared::ids::ExpertId;
 use serde::Serialize;
@@ -38,7 +37,7 @@ struct Branch<'a> {
     arm: &'a Arm,
     /// Among the trunk's, ascending.
     rows: Vec<usize>,
-    /// `[rows, width]`; `None` without rows.
+    /// `[rows, streams * width]`; `None` without rows.
     residual: Option<Tensor>,
 }
 
@@ -48,6 +47,7 @@ impl Model {
     pub fn run_arms(&self, passages: &[&[u32]], arms: &[&Arm], pause: Pause) -> Result<Vec<Vec<Reached>>> {
         arms.iter().try_for_each(|arm| arm.edits.check(&self.info.geometry))?;
         let mut trunk = Wave::unedited(self, passages)?;
+        let _memory = self.hold(trunk.tokens.len(), arms.len() * trunk.tokens.len());
         let mut branches: Vec<_> =
             arms.iter().map(|arm| Branch { model: self, arm, rows: Vec::new(), residual: None }).collect();
         let layers = self.info.geometry.layers;
@@ -61,7 +61,7 @@ impl Model {
         while let Some(trace) = trunk.traced_step()? {
             advance()?;
             for branch in branches.iter_mut().filter(|branch| branch.arm.first_layer(layers) <= trace.layer) {
-                branch.step(&trace, &trunk.positions)?;
+                branch.step(&trace, &trunk)?;
                 advance()?;
             }
         }
@@ -77,8 +77,8 @@ impl Arm {
 }
 
 impl Branch<'_> {
-    fn step(&mut self, trace: &Trace, positions: &Positions) -> Result<()> {
-        self.attend(trace, positions)?;
+    fn step(&mut self, trace: &Trace, trunk: &Wave) -> Result<()> {
+        self.mix(trace, &trunk.positions)?;
         // Neither edit changes a token that the router would not have sent to its expert.
         let (edits, layer) = (&self.arm.edits, trace.layer as u16);
         let is_edited = |&expert: &u16| {
@@ -86,16 +86,18 @@ impl Branch<'_> {
         };
         let choices = trace.experts.chunks(self.model.info.geometry.top_k().max(1)).enumerate();
         let routed = choices.filter(|(_, experts)| experts.iter().any(is_edited)).map(|(row, _)| row);
-        self.adopt(routed, &trace.attended)?;
+        self.adopt(routed, &trace.mixed)?;
 
         let Some(residual) = &mut self.residual else { return Ok(()) };
         let applied = if self.arm.is_sham { &Edits::default() } else { edits };
-        *residual = self.model.feed_forward(trace.layer, residual, &[(0..self.rows.len(), applied)])?.0;
+        let tokens = Vec::from_iter(self.rows.iter().map(|&row| trunk.tokens[row]));
+        *residual =
+            self.model.feed_forward(trace.layer, residual, &tokens, &[(0..self.rows.len(), applied)])?.0;
         Ok(())
     }
 
-    /// In each passage that has a row, the tokens before the first give the trunk's keys and values.
-    fn attend(&mut self, trace: &Trace, trunk: &Positions) -> Result<()> {
+    /// In each passage that has a row, the tokens before the first are as the trunk projected them.
+    fn mix(&mut self, trace: &Trace, trunk: &Positions) -> Result<()> {
         let first_in = |sequence: &std::ops::Range<usize>| {
             let first = *self.rows.get(self.rows.partition_point(|&row| row < sequence.start))?;
             (first < sequence.end).then_some((sequence.start..first, first..sequence.end))
@@ -105,18 +107,16 @@ impl Branch<'_> {
         let Some(residual) = &mut self.residual else { return Ok(()) };
 
         let own = self.model.project(trace.layer, residual)?;
-        let mut positions = Positions { sequences: Vec::new(), settled: Vec::new(), ..trunk.clone() };
-        let (mut pieces, mut own_rows, mut rows) = (Vec::new(), 0, 0);
+        let (mut positions, mut pieces, mut own_rows) = (Positions::default(), Vec::new(), 0);
         for (prefix, suffix) in parts {
             if !prefix.is_empty() {
-                pieces.push(trace.qkv.narrow(0, prefix.start, prefix.len())?);
+                pieces.push(trace.projected.narrow(0, prefix.start, prefix.len())?);
             }
             pieces.push(own.narrow(0, own_rows, suffix.len())?);
-            positions.sequences.push(rows..rows + prefix.len() + suffix.len());
-            positions.settled.push(prefix.len());
-            (own_rows, rows) = (own_rows + suffix.len(), rows + prefix.len() + suffix.len());
+            positions.push(prefix.len() + suffix.len(), prefix.len());
+            own_rows += suffix.len();
         }
-        *residual = self.model.attend(trace.layer, residual, &Tensor::cat(&pieces, 0)?, &positions)?;
+        *residual = self.model.mix(trace.layer, residual, &Tensor::cat(&pieces, 0)?, &positions, &mut [])?;
         Ok(())
     }
 
@@ -126,12 +126,13 @@ impl Branch<'_> {
         if added.is_empty() {
             return Ok(());
         }
-        let parts: Vec<Tensor> = self.residual.take().into_iter().chain([rows_of(trunk, &added)?]).collect();
+        let parts: Vec<Tensor> =
+            self.residual.take().into_iter().chain([rows_of(trunk, added.clone())?]).collect();
         self.rows.extend(added);
         let mut order: Vec<usize> = (0..self.rows.len()).collect();
         order.sort_by_key(|&place| self.rows[place]);
         self.rows.sort();
-        self.residual = Some(rows_of(&Tensor::cat(&parts, 0)?, &order)?);
+        self.residual = Some(rows_of(&Tensor::cat(&parts, 0)?, order)?);
         Ok(())
     }
 
@@ -142,7 +143,7 @@ impl Branch<'_> {
         let targets = trunk.targets();
         let nll = model.losses(residual, &Vec::from_iter(self.rows.iter().map(|&row| targets[row])))?;
         let shifts = match self.arm.measures_shift {
-            true => model.shifts(&rows_of(&trunk.residual, &self.rows)?, residual)?,
+            true => model.shifts(&rows_of(&trunk.residual, self.rows.clone())?, residual)?,
             false => Vec::new(),
         };
         for (place, &row) in self.rows.iter().enumerate() {

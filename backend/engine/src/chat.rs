@@ -103,7 +103,9 @@ impl Model {
         }
         let mut stop_tokens =
             [self.architecture.stop_tokens.clone(), generation.token_ids("eos_token_id")].concat();
-        stop_tokens.extend(named_tokens.get("eos_token").and_then(|spelling| self.tokenizer.id_of(spelling)));
+        let spellings = named_tokens.get("eos_token").map(String::as_str).into_iter();
+        let spellings = spellings.chain(self.architecture.stop_spellings.iter().copied());
+        stop_tokens.extend(spellings.filter_map(|spelling| self.tokenizer.id_of(spelling)));
         Ok(self.dialogue.get_or_init(|| Dialogue { template, named_tokens, stop_tokens }))
     }
 }

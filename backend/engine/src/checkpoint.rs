@@ -3,109 +3,137 @@
 use crate::Report;
 use crate::config::Config;
 use crate::source::Source;
+use crate::stored::{Stored, rows_per_scale};
 use crate::tensor_file::TensorFile;
 use anyhow::{Context, Result, bail, ensure};
-use bytemuck::Pod;
-use candle_core::{Device, Tensor, WithDType};
-use half::{bf16, f16};
+use candle_core::DType;
+use routescope_kernels::{Format, Storage};
 use safetensors::Dtype;
-use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::{ops::Range, sync::Arc};
+use std::cell::Cell;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+use std::sync::Arc;
 
-const SINGLE_FILE: &str = "model.safetensors";
-const INDEX_FILE: &str = "model.safetensors.index.json";
+pub const SINGLE_FILE: &str = "model.safetensors";
+pub const INDEX_FILE: &str = "model.safetensors.index.json";
 
+#[derive(Default)]
 pub struct Checkpoint {
-    file_of: HashMap<String, Arc<TensorFile>>,
-}
-
-/// Rows of a stored tensor, seen as a matrix over its last axis.
-#[derive(Clone)]
-pub struct Stored {
-    file: Arc<TensorFile>,
-    name: String,
-    dtype: Dtype,
-    rows: Range<usize>,
-    columns: usize,
+    file_of: BTreeMap<String, Arc<TensorFile>>,
+    /// For a checkpoint without files, the type that its tensors are taken to have.
+    assumed: Option<DType>,
+    /// What the tensors found so far take on disk.
+    pub found_bytes: Cell<usize>,
 }
 
 impl Checkpoint {
     pub fn open(source: &mut Source, report: Report) -> Result<Self> {
         let first = source.first_of(&[SINGLE_FILE, INDEX_FILE], report)?;
-        let mut paths = Vec::new();
-        if first.ends_with(INDEX_FILE) {
-            let shard_of: BTreeMap<String, String> = Config::read(&first)?.required("weight_map")?;
-            for shard in shard_of.values().collect::<BTreeSet<_>>() {
-                ensure!(!shard.contains('/'), "{INDEX_FILE} names {shard}, which is not beside it");
-                paths.push(source.first_of(&[shard], report)?);
-            }
-        } else {
-            paths.push(first);
-        }
-        let mut file_of = HashMap::new();
+        let paths = match first.ends_with(INDEX_FILE) {
+            true => shards(&first)?
+                .iter()
+                .map(|shard| source.first_of(&[shard], report))
+                .collect::<Result<_>>()?,
+            false => vec![first],
+        };
+        let mut file_of = BTreeMap::new();
         for path in paths {
             let file = Arc::new(TensorFile::open(&path)?);
             file_of.extend(file.names().into_iter().map(|name| (name, file.clone())));
         }
-        Ok(Self { file_of })
+        Ok(Self { file_of, ..Self::default() })
     }
 
-    pub fn has(&self, name: &str) -> bool {
-        self.file_of.contains_key(name)
+    /// Has whatever a family asks for, and nothing to read: enough to check a config and to size a model.
+    pub fn assumed(config: &Config) -> Result<Self> {
+        let stated: Option<String> = config.optional(config.first_key(&["dtype", "torch_dtype"]))?;
+        let dtype = if stated.is_some_and(|dtype| dtype == "float32") { DType::F32 } else { DType::BF16 };
+        Ok(Self { assumed: Some(dtype), ..Self::default() })
     }
 
-    /// Finds a tensor under any of its `names`, and checks its shape and type without reading it.
-    pub fn find(&self, prefix: &str, names: &[&str], shape: &[usize]) -> Result<Stored> {
-        let name = names.iter().map(|name| format!("{prefix}{name}")).find(|name| self.has(name));
-        let name = name.with_context(|| format!("the checkpoint lacks the tensor {prefix}{}", names[0]))?;
-        let file = self.file_of[&name].clone();
-        let info = file.info(&name)?;
-        let dtype = info.dtype;
+    pub fn has_prefix(&self, prefix: &str) -> bool {
+        self.file_of.range(prefix.to_owned()..).next().is_some_and(|(name, _)| name.starts_with(prefix))
+    }
+
+    /// Checks a tensor's shape and type without reading it. If a quantised `X.weight` is `expected`,
+    /// either format will do, with its scales in `X.scale`.
+    pub fn find(&self, name: &str, shape: &[usize], expected: Option<Format>) -> Result<Stored> {
+        let (&columns, leading) = shape.split_last().expect("weights have an axis");
+        let rows = leading.iter().product();
+        let stored = match self.assumed {
+            Some(dtype) => {
+                Stored::new(expected.map_or(Storage::Plain(dtype), Storage::Quantised), rows, columns)
+            }
+            None => {
+                let storage = match self.file(name)?.info(name)?.dtype {
+                    Dtype::BF16 => Storage::Plain(DType::BF16),
+                    Dtype::F16 => Storage::Plain(DType::F16),
+                    Dtype::F32 => Storage::Plain(DType::F32),
+                    Dtype::I8 if expected.is_some() => Storage::Quantised(Format::Fp4),
+                    Dtype::F8_E4M3 if expected.is_some() => Storage::Quantised(Format::Fp8),
+                    other => bail!("{name} is stored as {other}, which is not supported"),
+                };
+                self.locate(Stored::new(storage, rows, columns), name, shape)?
+            }
+        };
+        self.found_bytes.set(self.found_bytes.get() + stored.disk_bytes());
+        Ok(stored)
+    }
+
+    /// All of a table of 64-bit integers; nothing of an assumed checkpoint.
+    pub fn integers(&self, name: &str, shape: [usize; 2]) -> Result<Vec<i64>> {
+        if self.assumed.is_some() {
+            return Ok(Vec::new());
+        }
+        self.checked(name, &shape, Some(Dtype::I64))?.read(name, 0..shape[0])
+    }
+
+    fn locate(&self, mut stored: Stored, name: &str, shape: &[usize]) -> Result<Stored> {
+        let Storage::Quantised(format) = stored.storage else {
+            stored.values = Some((self.checked(name, shape, None)?, name.into()));
+            return Ok(stored);
+        };
+        let (rows, columns) = (stored.rows.len(), stored.columns);
         ensure!(
-            [Dtype::BF16, Dtype::F16, Dtype::F32].contains(&dtype),
-            "{name} is stored as {dtype}, which is not supported"
+            columns.is_multiple_of(format.per_word()),
+            "{name} is quantised in rows of the odd length {columns}"
+        );
+        let scale_rows = rows.div_ceil(rows_per_scale(format));
+        let scales = format!("{}scale", name.trim_end_matches("weight"));
+        let file = self.checked(&scales, &[scale_rows, format.groups(columns)], Some(Dtype::F8_E8M0));
+        let file = file.with_context(|| format!("the quantisation of {name} is not supported"))?;
+        stored.scales = Some((file, scales.into()));
+        stored.values =
+            Some((self.checked(name, &[rows, columns / format.per_word() * 4], None)?, name.into()));
+        Ok(stored)
+    }
+
+    fn checked(&self, name: &str, shape: &[usize], dtype: Option<Dtype>) -> Result<Arc<TensorFile>> {
+        let file = self.file(name)?;
+        let info = file.info(name)?;
+        ensure!(
+            dtype.is_none_or(|dtype| dtype == info.dtype),
+            "{name} is stored as {}, which is not supported",
+            info.dtype
         );
         ensure!(
             info.shape == shape,
             "{name} has the shape {:?} where config.json implies {shape:?}",
             info.shape
         );
-        let (&columns, leading) = shape.split_last().expect("weights have an axis");
-        Ok(Stored { file, name, dtype, rows: 0..leading.iter().product(), columns })
+        Ok(file.clone())
+    }
+
+    fn file(&self, name: &str) -> Result<&Arc<TensorFile>> {
+        self.file_of.get(name).with_context(|| format!("the checkpoint lacks the tensor {name}"))
     }
 }
 
-impl Stored {
-    /// Block number `index`, when the rows are cut into blocks of `rows`.
-    pub fn block(&self, index: usize, rows: usize) -> Self {
-        let start = self.rows.start + index * rows;
-        Self { rows: start..start + rows, ..self.clone() }
-    }
-
-    pub fn read_rows(&self, rows: Range<usize>) -> Result<Tensor> {
-        Self::read(&[Self { rows: self.rows.start + rows.start..self.rows.start + rows.end, ..self.clone() }])
-    }
-
-    /// Reads the parts, one under another, into a `[rows, columns]` tensor of their stored type.
-    pub fn read(parts: &[Self]) -> Result<Tensor> {
-        match parts[0].dtype {
-            dtype if parts.iter().any(|part| part.dtype != dtype) => {
-                bail!("{} and the tensors multiplied with it are stored in different types", parts[0].name)
-            }
-            Dtype::BF16 => Self::read_as::<bf16>(parts),
-            Dtype::F16 => Self::read_as::<f16>(parts),
-            _ => Self::read_as::<f32>(parts),
-        }
-    }
-
-    fn read_as<T: Pod + WithDType>(parts: &[Self]) -> Result<Tensor> {
-        let (rows, columns) = (parts.iter().map(|part| part.rows.len()).sum::<usize>(), parts[0].columns);
-        let mut values: Vec<T> = bytemuck::zeroed_vec(rows * columns);
-        let mut rest = values.as_mut_slice();
-        for part in parts {
-            let out = rest.split_off_mut(..part.rows.len() * columns).expect("sized to the parts");
-            part.file.read_into(&part.name, part.rows.start * columns, out)?;
-        }
-        Ok(Tensor::from_vec(values, (rows, columns), &Device::Cpu)?)
+/// The files that an index names.
+pub fn shards(index: &Path) -> Result<BTreeSet<String>> {
+    let shard_of: BTreeMap<String, String> = Config::read(index)?.required("weight_map")?;
+    match shard_of.values().find(|shard| shard.contains('/')) {
+        Some(shard) => bail!("{INDEX_FILE} names {shard}, which is not beside it"),
+        None => Ok(shard_of.into_values().collect()),
     }
 }

@@ -5,7 +5,10 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 use std::path::Path;
 
-#[derive(Default)]
+/// No dimension of a real model comes near this, and sums and products of a few stay within a `usize`.
+const MAX_SIZE: usize = 1 << 20;
+
+#[derive(Clone, Default)]
 pub struct Config {
     file: String,
     values: Map<String, Value>,
@@ -38,6 +41,60 @@ impl Config {
         let value = self.optional(key)?.or(default).with_context(|| format!("{} lacks {key}", self.file))?;
         ensure!(value > T::default(), "{} must give a positive number for {key}", self.file);
         Ok(value)
+    }
+
+    /// A dimension or a count.
+    pub fn size(&self, key: &str) -> Result<usize> {
+        self.checked_size(key, None)
+    }
+
+    pub fn size_or(&self, key: &str, default: usize) -> Result<usize> {
+        self.checked_size(key, Some(default))
+    }
+
+    fn checked_size(&self, key: &str, default: Option<usize>) -> Result<usize> {
+        let size = self.positive(key, default)?;
+        ensure!(size <= MAX_SIZE, "{} gives {size} for {key}, and the limit is {MAX_SIZE}", self.file);
+        Ok(size)
+    }
+
+    /// A list with at least one value for each layer.
+    pub fn by_layer<T: DeserializeOwned>(&self, key: &str, layers: usize) -> Result<Option<Vec<T>>> {
+        let Some(mut values) = self.optional::<Vec<T>>(key)? else { return Ok(None) };
+        ensure!(values.len() >= layers, "{} has {} {key} for {layers} layers", self.file, values.len());
+        values.truncate(layers);
+        Ok(Some(values))
+    }
+
+    /// The first of these spellings that has a value; failing all, the first.
+    pub fn first_key<'a>(&self, keys: &[&'a str]) -> &'a str {
+        keys.iter()
+            .find(|key| self.values.get(**key).is_some_and(|value| !value.is_null()))
+            .unwrap_or(&keys[0])
+    }
+
+    /// With the values of `other` for the keys that this one lacks.
+    pub fn or(mut self, other: &Self) -> Self {
+        if self.values.is_empty() {
+            self.file.clone_from(&other.file);
+        }
+        self.values.retain(|_, value| !value.is_null());
+        other
+            .values
+            .iter()
+            .for_each(|(key, value)| _ = self.values.entry(key).or_insert_with(|| value.clone()));
+        self
+    }
+
+    /// `defaults` is an object: what transformers assumes for a family.
+    pub fn with_defaults(&self, defaults: Value) -> Self {
+        let Value::Object(values) = defaults else { panic!("defaults are an object") };
+        self.clone().or(&Self { file: self.file.clone(), values })
+    }
+
+    /// A multimodal model nests most keys of its language model.
+    pub fn text_part(&self) -> Result<Self> {
+        Ok(self.section("text_config")?.unwrap_or_default().or(self))
     }
 
     /// One id or a list. Anything else, such as the -1 that some files have for none, is left out.

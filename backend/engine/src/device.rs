@@ -1,7 +1,6 @@
 //! The choice between a GPU and the CPU.
 
 use anyhow::{Context, Result, ensure};
-use candle_core::Device;
 use routescope_kernels::{Backend, Isa};
 
 /// Names the CPU kernels to use instead of the fastest ones.
@@ -27,7 +26,7 @@ impl DeviceChoice {
 
 fn cuda() -> Result<Backend> {
     ensure!(cfg!(feature = "cuda"), "this build has no CUDA support; build it with `--features cuda`");
-    Ok(Backend::Generic(Device::new_cuda(0).context("no CUDA device could be opened")?))
+    Backend::cuda().context("no CUDA device could be opened")
 }
 
 fn cpu() -> Result<Backend> {

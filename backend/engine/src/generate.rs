@@ -2,11 +2,10 @@
 //! request that is replying, and a piece of the prompt for a new one. A request starts when there is
 //! room for it, so that a batch stays full while others end.
 
-use crate::decoder::{Positions, in_pool, rows_of};
-use crate::{Backend, Model, Steering};
+use crate::decoder::in_pool;
+use crate::{Model, Steering};
 use anyhow::Result;
-use candle_core::Tensor;
-use routescope_kernels::Past;
+use routescope_kernels::{Past, Positions, rows_of};
 
 #[derive(Clone, Debug)]
 pub struct Request {
@@ -39,6 +38,8 @@ struct Running<'a> {
     longest: usize,
     /// By layer.
     pasts: Vec<Past>,
+    /// What those will grow to.
+    past_bytes: usize,
 }
 
 impl Model {
@@ -58,14 +59,18 @@ impl Model {
         let stop_tokens = &self.dialogue(&mut |_| Ok(()))?.stop_tokens;
         let longest =
             |request: &Request| request.prompt.len().saturating_add(max_tokens).min(self.info.max_tokens);
-        let positions = requests.iter().map(longest).max().unwrap_or(0);
-        let rotary = self.architecture.rope.tables(positions, self.settings.backend.device())?;
         let layers = self.info.geometry.layers;
         let longest_prompt = requests.iter().map(|request| request.prompt.len()).max().unwrap_or(0);
-        let step_rows = self.step_rows(layers * self.layer_work(longest_prompt));
-        let cache_tokens = self.cache_tokens();
+        let step_rows = self.pass_rows(layers * self.layer_work(longest_prompt));
+        let all_past_bytes: usize =
+            requests.iter().flat_map(|request| self.past_bytes(longest(request))).sum();
+        let prompt_tokens: usize = requests.iter().map(|request| request.prompt.len()).sum();
+        let _memory = (
+            self.hold(step_rows.min(prompt_tokens), 0),
+            self.weights.residency.hold(all_past_bytes.min(self.plan.held_bytes)),
+        );
 
-        let start = |(index, request)| Running::new(index, request, longest(request), layers);
+        let start = |(index, request)| Running::new(self, index, request, longest(request));
         let mut waiting = (requests.iter().enumerate())
             .filter(|(_, request)| request.prompt.len() < longest(request))
             .map(start)
@@ -74,8 +79,9 @@ impl Model {
         loop {
             // Only the last to start can be left with a part of its prompt.
             while running.iter().map(|one| one.unread.len()).sum::<usize>() < step_rows {
-                let reserved: usize = running.iter().map(Running::cache_tokens).sum();
-                match waiting.next_if(|next| reserved == 0 || reserved + next.cache_tokens() <= cache_tokens)
+                let reserved: usize = running.iter().map(|one| one.past_bytes).sum();
+                match waiting
+                    .next_if(|next| reserved == 0 || reserved + next.past_bytes <= self.plan.held_bytes)
                 {
                     Some(next) => running.push(next),
                     None => break,
@@ -84,7 +90,7 @@ impl Model {
             if running.is_empty() {
                 return Ok(replies);
             }
-            let chosen = in_pool(|| self.next_tokens(&mut running, step_rows, &rotary))?;
+            let chosen = in_pool(|| self.next_tokens(&mut running, step_rows))?;
             for (one, token) in running.iter_mut().zip(chosen) {
                 let (token, reply) =
                     (token.ok_or(NotFinite { request: one.index })?, &mut replies[one.index]);
@@ -101,22 +107,17 @@ impl Model {
     }
 
     /// Reads up to `rows` tokens, and gives the next one for each request that has read all of its own.
-    fn next_tokens(
-        &self,
-        running: &mut [Running],
-        rows: usize,
-        rotary: &(Tensor, Tensor),
-    ) -> Result<Vec<Option<u32>>> {
+    fn next_tokens(&self, running: &mut [Running], rows: usize) -> Result<Vec<Option<u32>>> {
         let (mut tokens, mut lengths) = (Vec::new(), Vec::new());
         for one in running.iter_mut() {
             let length = one.unread.len().min(rows - tokens.len());
             tokens.extend(one.unread.drain(..length));
             lengths.push(length);
         }
-        let (positions, mut residual) = (Positions::new(lengths, rotary.clone()), self.embed(&tokens)?);
+        let (positions, mut residual) = (Positions::new(lengths), self.embed(&tokens)?);
         for layer in 0..self.info.geometry.layers {
             let mut pasts: Vec<_> = running.iter_mut().map(|one| &mut one.pasts[layer]).collect();
-            residual = self.continue_layer(layer, &residual, &positions, &mut pasts)?;
+            residual = self.continue_layer(layer, &residual, &tokens, &positions, &mut pasts)?;
             let steerings = running.iter().map(|one| one.steering);
             residual = self.steer(layer, &residual, positions.sequences.iter().cloned().zip(steerings))?;
         }
@@ -125,28 +126,22 @@ impl Model {
         if last_rows.is_empty() {
             return Ok(Vec::new());
         }
-        let x = self.final_norm(&rows_of(&residual, &last_rows)?)?;
-        Ok(self.settings.backend.likeliest(&x, self.weights.head.get()?)?)
-    }
-
-    /// How many tokens' keys and values fit the memory budget.
-    fn cache_tokens(&self) -> usize {
-        let budget_bytes: usize = match self.settings.backend {
-            Backend::Cpu(_) => 1 << 30,
-            Backend::Generic(_) => 4 << 30,
-        };
-        let model = &self.architecture;
-        budget_bytes / (model.geometry.layers * 2 * model.key_heads * model.head_width * size_of::<f32>())
+        let x = self.final_norm(&rows_of(&residual, last_rows)?)?;
+        Ok(self.settings.backend.likeliest(&x, &*self.weights.head.get()?)?)
     }
 }
 
 impl<'a> Running<'a> {
-    fn new(index: usize, request: &'a Request, longest: usize, layers: usize) -> Self {
-        let pasts = vec![Past::default(); layers];
-        Self { index, steering: &request.steering, unread: request.prompt.clone(), longest, pasts }
-    }
-
-    fn cache_tokens(&self) -> usize {
-        self.longest.next_multiple_of(Past::GROWTH_TOKENS)
+    fn new(model: &Model, index: usize, request: &'a Request, longest: usize) -> Self {
+        let (pasts, past_bytes) =
+            (vec![Past::default(); model.info.geometry.layers], model.past_bytes(longest).sum());
+        Self {
+            index,
+            steering: &request.steering,
+            unread: request.prompt.clone(),
+            longest,
+            pasts,
+            past_bytes,
+        }
     }
 }

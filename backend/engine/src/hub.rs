@@ -18,6 +18,8 @@ pub struct Hub {
     id: String,
     /// As asked for until a file is found, and from then on that file's commit.
     pub revision: String,
+    /// The folder that downloads go to.
+    pub cache: PathBuf,
     repository: HFRepository<RepoTypeModel>,
     runtime: tokio::runtime::Runtime,
 }
@@ -32,7 +34,8 @@ impl Hub {
         let client =
             HFClient::builder().retry_max_attempts(3).build().context("cannot set up the hub client")?;
         let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().build()?;
-        Ok(Self { id: id.into(), revision: revision.into(), repository: client.model(owner, model), runtime })
+        let (cache, repository) = (client.cache_dir().into(), client.model(owner, model));
+        Ok(Self { id: id.into(), revision: revision.into(), cache, repository, runtime })
     }
 
     /// The first of these files that the model has. The network is used only if none is cached.
@@ -61,7 +64,7 @@ impl Hub {
     /// Each of these files that the model has. The cache does not always record that one is absent.
     /// They are fetched in order, so without a network a cached last file vouches for the others.
     pub fn any_of<const N: usize>(&self, files: [&str; N], report: Report) -> Result<[Option<PathBuf>; N]> {
-        let was_fetched = self.fetch(files[N - 1], true, report)?.is_ok();
+        let was_fetched = self.cached(files[N - 1]).is_some();
         let mut paths = [const { None }; N];
         for (file, path) in files.into_iter().zip(&mut paths) {
             let mut found = self.fetch(file, true, report)?;
@@ -77,6 +80,10 @@ impl Hub {
             }
         }
         Ok(paths)
+    }
+
+    pub fn cached(&self, file: &str) -> Option<PathBuf> {
+        self.fetch(file, true, &mut |_| Ok(())).ok()?.ok()
     }
 
     pub fn pinned_name(&self) -> String {

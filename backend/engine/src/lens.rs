@@ -22,7 +22,7 @@ impl Model {
             report(Progress { phase: Phase::Reading, done: layer.into(), total })?;
             let (x, head) = (self.final_norm(residual)?, self.weights.head.get()?);
             let scale = self.architecture.scales.logits;
-            let predictions = self.settings.backend.predictions(&x, head, scale, &tokens[1..])?;
+            let predictions = self.settings.backend.predictions(&x, &head, scale, &tokens[1..])?;
             let is_finite =
                 |prediction: &Prediction| (prediction.nll + prediction.top_probabilities[0]).is_finite();
             ensure!(predictions.iter().all(is_finite), "the lens is not finite at layer {layer}");
@@ -53,7 +53,10 @@ impl Model {
         mut read: impl FnMut(u16, &Tensor) -> Result<T>,
     ) -> Result<Vec<(u16, T)>> {
         let (backend, last) = (&self.settings.backend, self.info.geometry.layers as u16 - 1);
-        fitted.as_ref().map(|fitted| fitted.check(&self.info)).transpose()?;
+        if let Some(fitted) = &fitted {
+            self.check_one_stream("a Jacobian lens")?;
+            fitted.check(&self.info)?;
+        }
         let mut rows = Vec::new();
         for layer in 0..=last {
             wave.step()?;
@@ -82,23 +85,40 @@ impl Model {
         };
         self.load(report)?;
         let mut wave = Wave::unedited(self, &[&tokens[..tokens.len().min(NUDGED_TOKENS)]])?;
-        let mut output = |mut fork: Wave| {
-            while fork.step()? {
-                progress.done += 1;
-                report(progress)?;
-            }
-            anyhow::Ok(fork.residual)
+        let mut advance = |fork: &mut Wave| {
+            fork.step()?;
+            progress.done += 1;
+            report(progress)
         };
-        let plain = output(wave.clone())?;
+        let mut plain = wave.clone();
+        (0..layers).try_for_each(|_| advance(&mut plain))?;
+
+        // The forks of several layers go on together, so that a streamed model is read once for all.
+        let at_once = (self.held_tokens() / (NUDGES * wave.tokens.len())).clamp(1, layers as usize);
+        let _memory = self.hold(0, at_once * NUDGES * wave.tokens.len());
         let (mut rng, mut means) = (fastrand::Rng::with_seed(0), Vec::new());
-        while wave.step()? {
-            let mut divergences = Vec::new();
-            for _ in 0..NUDGES {
-                let mut fork = wave.clone();
-                fork.residual = nudged(&wave.residual, &mut rng)?;
-                divergences.extend(self.shifts(&plain, &output(fork)?)?[1..].iter().map(|shift| shift.kl));
+        for first in (0..layers).step_by(at_once) {
+            let mut forks = Vec::new();
+            for layer in first..layers {
+                forks.iter_mut().try_for_each(&mut advance)?;
+                if layer - first < at_once as u64 {
+                    wave.step()?;
+                    for _ in 0..NUDGES {
+                        let mut fork = wave.clone();
+                        fork.residual = nudged(&wave.residual, &mut rng)?;
+                        forks.push(fork);
+                    }
+                }
             }
-            means.push(divergences.iter().sum::<f32>() / divergences.len() as f32);
+            for alike in forks.chunks(NUDGES) {
+                let mut divergences = Vec::new();
+                for fork in alike {
+                    divergences.extend(
+                        self.shifts(&plain.residual, &fork.residual)?[1..].iter().map(|shift| shift.kl),
+                    );
+                }
+                means.push(divergences.iter().sum::<f32>() / divergences.len() as f32);
+            }
         }
         ensure!(means.iter().all(|mean| mean.is_finite()), "the sensitivity is not finite");
         Ok(means)

@@ -4,10 +4,14 @@ use crate::architecture::Architecture;
 use crate::chat::{self, Dialogue};
 use crate::checkpoint::Checkpoint;
 use crate::config::Config;
+use crate::feed_forward::FeedForward;
+use crate::loader::Loader;
+use crate::memory::{Plan, Sizes, byte_size};
+use crate::residency::Hold;
 use crate::source::{Source, canonical_name};
 use crate::tokenizer::{BeginningOfText, Tokenized, Tokenizer};
-use crate::weights::{Loader, Weights};
-use crate::{ENGINE_VERSION, Report, families};
+use crate::weights::Weights;
+use crate::{ENGINE_VERSION, Needs, Report, families};
 use anyhow::{Result, bail, ensure};
 use routescope_kernels::{Backend, Precision};
 use routescope_shared::api::{Manifest, ModelInfo};
@@ -25,6 +29,14 @@ pub struct Settings {
     pub backend: Backend,
     pub precision: Precision,
     pub beginning_of_text: BeginningOfText,
+    /// The most memory to use on the backend's device; `None` for what is free. It changes no result.
+    pub memory_bytes: Option<usize>,
+}
+
+impl Settings {
+    pub(crate) fn memory_limit(&self, sizes: &Sizes) -> Result<usize> {
+        self.memory_bytes.map_or_else(|| sizes.default_limit(&self.backend), Ok)
+    }
 }
 
 pub struct Model {
@@ -32,6 +44,8 @@ pub struct Model {
     pub(crate) settings: Settings,
     pub(crate) architecture: Architecture,
     pub(crate) weights: Weights,
+    pub(crate) sizes: Sizes,
+    pub(crate) plan: Plan,
     pub(crate) tokenizer: Tokenizer,
     /// Where the files that are read later come from: the folder, or the hub id at its commit.
     pub(crate) pinned_name: String,
@@ -41,29 +55,38 @@ pub struct Model {
 }
 
 impl Model {
-    /// Opens a folder, or a hub id with an optional `@revision`. The config is checked before any
-    /// weights are downloaded.
+    /// Opens a folder, or a hub id with an optional `@revision`. The config, the memory and the disk are
+    /// checked before any weights are downloaded.
     pub fn open(name: &str, settings: &Settings, report: Report) -> Result<Self> {
         let mut source = Source::new(name)?;
         let config = Config::read(&source.first_of(&["config.json"], report)?)?;
-        let family: String = config.required("model_type")?;
-        let architecture = families::architecture(&family, &config)?;
+        let mut needs = Needs::from_config(name, &config, settings)?;
         let tokenizer_file = source.first_of(&["tokenizer.json"], report)?;
-        let tokenizer =
-            Tokenizer::read(&tokenizer_file, settings.beginning_of_text, config.optional("bos_token_id")?)?;
+        let tokenizer = Tokenizer::read(
+            &tokenizer_file,
+            settings.beginning_of_text,
+            config.text_part()?.optional("bos_token_id")?,
+        )?;
+        needs.count_files(&source, report)?;
+        needs.check_download()?;
         let checkpoint = Checkpoint::open(&mut source, report)?;
-        let loader =
-            Loader { checkpoint: &checkpoint, backend: &settings.backend, precision: settings.precision };
-        let weights = Weights::find(&loader, &architecture)?;
+        let loader = Loader::new(&checkpoint, &settings.backend, settings.precision);
+        let (architecture, weights) = families::build(&needs.family, &config, &loader)?;
+        let sizes = Sizes::of(&architecture, &weights, &settings.backend);
+        let plan = sizes.plan(settings.memory_limit(&sizes)?, &architecture, &settings.backend)?;
+        weights.residency.set_budget(plan.limit_bytes - sizes.fixed_bytes, sizes.stage_bytes);
         source.count_in_revision(&chat::FILES);
-        let is_dense = architecture.geometry.routed_layers.is_empty();
+        let neurons = match &weights.layers[0].feed_forward {
+            FeedForward::Dense(dense) if architecture.geometry.routed_layers.is_empty() => dense.neurons,
+            _ => 0,
+        };
         let info = ModelInfo {
             name: canonical_name(name),
-            revision: source.revision()?,
-            family,
+            revision: source.revision(report)?,
+            family: needs.family,
             geometry: architecture.geometry.clone(),
             width: architecture.width,
-            neurons: if is_dense { architecture.mlp_width } else { 0 },
+            neurons,
             vocabulary: architecture.vocabulary,
             max_tokens: architecture.context_tokens.min(MAX_TOKENS),
         };
@@ -72,6 +95,8 @@ impl Model {
             settings: settings.clone(),
             architecture,
             weights,
+            sizes,
+            plan,
             tokenizer,
             pinned_name: source.pinned_name(),
             dialogue: OnceLock::new(),
@@ -79,19 +104,28 @@ impl Model {
         })
     }
 
-    /// Makes every weight resident now instead of on first use.
+    /// Makes every weight resident now instead of on first use, unless the model is streamed.
     pub fn load(&self, report: Report) -> Result<()> {
-        if self.loading_time.get().is_some() {
+        if self.is_streamed() || self.loading_time.get().is_some() {
             return Ok(());
         }
         let (total, started) = (self.weights.layers.len() as u64, Instant::now());
-        for (done, layer) in (0..).zip(&self.weights.layers) {
+        for done in 0..=total {
             report(Progress { phase: Phase::Loading, done, total })?;
-            layer.load()?;
+            self.weights.residency.load_stage(done as usize)?;
         }
-        self.weights.head.get()?;
         _ = self.loading_time.set(started.elapsed());
         Ok(())
+    }
+
+    /// Whether its weights do not all fit the memory limit, so that each wave reads them again.
+    pub fn is_streamed(&self) -> bool {
+        self.plan.is_streamed
+    }
+
+    /// Of the weights loaded so far, each as often as it was.
+    pub fn loaded_bytes(&self) -> usize {
+        self.weights.residency.read_bytes()
     }
 
     /// Zero until the model is loaded.
@@ -125,6 +159,13 @@ impl Model {
             grouped(count),
             grouped(limit)
         );
+        ensure!(
+            tokens.len() <= self.plan.longest_tokens,
+            "the passage has {} tokens, and {} fit the memory limit of {}",
+            grouped(count),
+            grouped(self.plan.longest_tokens as u64),
+            byte_size(self.plan.limit_bytes)
+        );
         match tokens.iter().find(|&&id| id as usize >= self.architecture.vocabulary) {
             Some(id) => bail!("the tokenizer gives the token {id}, which the model has no embedding for"),
             None => Ok(()),
@@ -145,13 +186,30 @@ impl Model {
 
     /// How many tokens to put in one wave.
     pub fn wave_tokens(&self) -> usize {
-        // `rows` counts the residual-wide f32 rows that a token has alive at a layer's peak.
-        let (budget_bytes, rows): (usize, usize) = match self.settings.backend {
-            // A CPU gains nothing from more, and a short layer lets other work go ahead sooner.
-            Backend::Cpu(_) => (160 << 20, 10),
-            Backend::Generic(_) => (4 << 30, 10 + 3 * self.info.geometry.top_k()),
-        };
-        (budget_bytes / (rows * self.architecture.width * size_of::<f32>())).clamp(1024, 32_768)
+        self.plan.wave_tokens
+    }
+
+    /// How many tokens' residuals may be kept beside half a wave.
+    pub fn held_tokens(&self) -> usize {
+        self.plan.held_bytes / self.architecture.residual_bytes()
+    }
+
+    /// Makes room for so many tokens to go through a layer, and for the residuals of some more.
+    pub(crate) fn hold(&self, running_tokens: usize, kept_tokens: usize) -> Hold {
+        let bytes =
+            running_tokens * self.sizes.token_bytes + kept_tokens * self.architecture.residual_bytes();
+        self.weights.residency.hold(bytes)
+    }
+
+    /// Of one sequence, for each layer.
+    pub(crate) fn past_bytes(&self, tokens: usize) -> impl Iterator<Item = usize> {
+        self.weights.layers.iter().map(move |layer| layer.mixer.past_values(tokens) * size_of::<f32>())
+    }
+
+    /// As [`Self::step_rows`], for tokens that go through all the layers together. A streamed model is
+    /// read for each such pass, so it takes many.
+    pub(crate) fn pass_rows(&self, work: usize) -> usize {
+        if self.is_streamed() { self.wave_tokens() / 2 } else { self.step_rows(work) }
     }
 
     /// How many tokens, of so much work each, to take before the caller hears of it again.
@@ -164,13 +222,10 @@ impl Model {
         }
     }
 
-    /// The multiplications for one token in a layer, after `context` others. Attention's are in f32,
+    /// About the multiplications for one token in a layer, after `context` others. Attention's are in f32,
     /// and count double.
     pub(crate) fn layer_work(&self, context: usize) -> usize {
-        let model = &self.architecture;
-        let projections = 2 * (model.heads + model.key_heads) * model.head_width;
-        let weights = model.width * (projections + 3 * model.mlp_width * model.geometry.top_k().max(1));
-        weights + 4 * context * model.heads * model.head_width
+        self.sizes.layer_parameters + 4 * context * self.info.width
     }
 
     pub(crate) fn head_work(&self) -> usize {

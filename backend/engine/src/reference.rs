@@ -1,11 +1,11 @@
 //! The unsteered run that every specimen of a scan starts from and is compared with.
 
-use crate::decoder::{end_to_end, rows_of};
+use crate::residency::Hold;
 use crate::steering::norm;
 use crate::{Model, Wave};
 use anyhow::{Result, ensure};
 use candle_core::Tensor;
-use routescope_kernels::{Summary, blocks};
+use routescope_kernels::{Positions, Summary, blocks, rows_of};
 use routescope_shared::api::Manifest;
 use routescope_shared::edits::Edits;
 use routescope_shared::format::grouped;
@@ -37,8 +37,9 @@ pub struct Reference {
     pub(crate) scored: Vec<usize>,
     pub(crate) targets: Vec<u32>,
     pub(crate) baseline: Baseline,
-    /// The cosines and sines for the longest text.
-    pub(crate) rotary: (Tensor, Tensor),
+    /// The tokens of the longest text.
+    pub(crate) longest: usize,
+    _memory: Hold,
 }
 
 /// Sequences end to end.
@@ -78,6 +79,7 @@ impl ReferenceText {
 
 impl Model {
     pub fn reference(&self, texts: &[ReferenceText]) -> Result<Reference> {
+        self.check_one_stream("a scan")?;
         let tokens: usize = texts.iter().map(|text| text.tokens.len()).sum();
         ensure!(
             tokens <= MAX_REFERENCE_TOKENS,
@@ -87,6 +89,7 @@ impl Model {
         );
         let is_scored = |text: &ReferenceText| !text.scored().is_empty();
         ensure!(texts.iter().any(is_scored), "the reference has no token to predict");
+        let _memory = self.hold(0, (self.info.geometry.layers + 2) * tokens);
         let mut wave = Wave::unedited(self, &Vec::from_iter(texts.iter().map(|text| &text.tokens[..])))?;
         let sequences = wave.positions.sequences.clone();
         let starts = sequences.iter().map(|rows| rows.start);
@@ -98,7 +101,9 @@ impl Model {
         let lengths = texts.iter().map(|text| text.scored().end - shared).collect();
         let mut body = Stretch { lengths, outputs: Vec::new() };
         let (mut body_rows, mut scored, mut targets) = (Vec::new(), Vec::new(), Vec::new());
-        for ((text, start), rows) in texts.iter().zip(&starts).zip(end_to_end(body.lengths.iter().copied())) {
+        for ((text, start), rows) in
+            texts.iter().zip(&starts).zip(Positions::new(body.lengths.clone()).sequences)
+        {
             body_rows.extend(start + shared..start + text.scored().end);
             scored.extend(rows.end - text.scored().len()..rows.end);
             targets.extend(&text.tokens[text.first_scored + 1..]);
@@ -107,14 +112,13 @@ impl Model {
         let mut median_norms = Vec::new();
         while wave.step()? {
             median_norms.push(median_norm(&wave.residual, &sequences)?);
-            body.outputs.push(rows_of(&wave.residual, &body_rows)?);
+            body.outputs.push(rows_of(&wave.residual, body_rows.iter().copied())?);
             if let Some(opening) = &mut opening {
-                opening
-                    .outputs
-                    .push(rows_of(&wave.residual, &Vec::from_iter(starts[0]..starts[0] + shared))?);
+                opening.outputs.push(rows_of(&wave.residual, starts[0]..starts[0] + shared)?);
             }
         }
-        let baseline = self.baseline(&rows_of(&body.outputs[median_norms.len() - 1], &scored)?, &targets)?;
+        let baseline = self
+            .baseline(&rows_of(&body.outputs[median_norms.len() - 1], scored.iter().copied())?, &targets)?;
         let mut numbers = baseline.summaries.iter().map(Summary::nll).chain(median_norms.iter().copied());
         ensure!(numbers.all(f32::is_finite), "the unsteered model is not finite on the reference");
         Ok(Reference {
@@ -125,7 +129,8 @@ impl Model {
             scored,
             targets,
             baseline,
-            rotary: (wave.positions.cos, wave.positions.sin),
+            longest: sequences.iter().map(Range::len).max().unwrap_or(0),
+            _memory,
         })
     }
 
@@ -136,7 +141,7 @@ impl Model {
         let (summaries, states) = (self.summaries(&x, targets)?, backend.rounded(&x, precision)?);
         let mut expected_rows = x.zeros_like()?;
         for ids in blocks(0..self.info.vocabulary, HEAD_ROWS, 1) {
-            let rows = backend.rounded(&self.weights.stored_head.read_rows(ids)?, precision)?;
+            let rows = backend.rounded(&self.weights.stored_head.part(ids).read()?, precision)?;
             let part = backend.expected_rows(&states, &summaries, &rows)?;
             expected_rows = backend.add_scaled(&expected_rows, &part, 1.0)?;
         }

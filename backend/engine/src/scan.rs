@@ -1,13 +1,13 @@
 //! The quick scan: how steerings shift the predictions on a fixed text. Each specimen starts from the
 //! reference's output of its first steered layer.
 
-use crate::decoder::{Positions, end_to_end, in_pool, rows_of};
+use crate::decoder::in_pool;
 use crate::reference::{Reference, Stretch};
 use crate::{Model, Pause, Steering};
 use anyhow::{Result, ensure};
 use candle_core::Tensor;
 use rayon::prelude::*;
-use routescope_kernels::{Past, Summary, blocks, highest};
+use routescope_kernels::{Past, Positions, Summary, blocks, highest, rows_of};
 use routescope_shared::edits::Edits;
 use std::ops::Range;
 
@@ -78,11 +78,17 @@ impl Model {
 
         let stretches = reference.opening.iter().chain([&reference.body]);
         let tokens: usize = stretches.flat_map(|stretch| &stretch.lengths).sum();
-        let token_work = self.layer_work(reference.rotary.0.dim(0)?);
+        let token_work = self.layer_work(reference.longest);
         let (layer_work, head_work) = (tokens * token_work, reference.positions() * self.head_work());
         let work = order.iter().map(|(first, _)| ((layers - 1 - first) * layer_work + head_work) as f64);
         let mut scan = Scan { model: self, reference, pause, token_work, done: 0.0, total: work.sum() };
-        let batch_size = (self.step_rows(token_work) / tokens).max(1);
+        // A specimen has a past for each text, in one layer at a time.
+        let past_bytes =
+            self.past_bytes(reference.longest).max().unwrap_or(0) * (1 + reference.body.lengths.len());
+        let batch_size =
+            (self.pass_rows(token_work) / tokens).min(self.plan.held_bytes / past_bytes).clamp(1, LENS_BATCH);
+        let _memory =
+            (self.hold(batch_size * tokens, 0), self.weights.residency.hold(batch_size * past_bytes));
 
         let mut results = vec![None; steerings.len()];
         for specimens in order.chunks(LENS_BATCH) {
@@ -105,7 +111,7 @@ impl Model {
         let shifts: Vec<f32> =
             measured.iter().flat_map(|specimen| &specimen.scanned.shift).copied().collect();
         let shifts = Tensor::from_vec(shifts, (measured.len(), self.info.width), backend.device())?;
-        let logit_changes = backend.linear(&shifts, self.weights.head.get()?)?.to_vec2::<f32>()?;
+        let logit_changes = backend.linear(&shifts, &*self.weights.head.get()?)?.to_vec2::<f32>()?;
         let complete =
             |(Measured { mut scanned, normaliser_change }, logit_changes): (Measured, Vec<f32>)| {
                 let changes = logit_changes.iter().map(|change| change * scale - normaliser_change);
@@ -151,9 +157,9 @@ impl Scan<'_> {
                 |rows: &Range<usize>| rows.end.min(block.end).saturating_sub(rows.start.max(block.start));
             let parts = copies.sequences.iter().map(overlap).zip(&mut *pasts);
             let (lengths, mut pasts): (Vec<_>, Vec<_>) = parts.filter(|(length, _)| *length > 0).unzip();
-            let positions = Positions::new(lengths, self.reference.rotary.clone());
+            let positions = Positions::new(lengths);
             let input = copies.residual.narrow(0, block.start, block.len())?;
-            outputs.push(in_pool(|| model.continue_layer(layer, &input, &positions, &mut pasts))?);
+            outputs.push(in_pool(|| model.continue_layer(layer, &input, &[], &positions, &mut pasts))?);
             self.advance(block.len() * self.token_work)?;
         }
         copies.residual = Tensor::cat(&outputs, 0)?;
@@ -164,7 +170,7 @@ impl Scan<'_> {
     fn measure(&mut self, output: &Tensor) -> Result<Measured> {
         let Self { model, reference: Reference { scored, targets, baseline, .. }, .. } = *self;
         let backend = &model.settings.backend;
-        let (x, mut summaries) = (model.final_norm(&rows_of(output, scored)?)?, Vec::new());
+        let (x, mut summaries) = (model.final_norm(&rows_of(output, scored.iter().copied())?)?, Vec::new());
         for block in blocks(0..targets.len(), model.step_rows(model.head_work()), 1) {
             summaries
                 .extend(model.summaries(&x.narrow(0, block.start, block.len())?, &targets[block.clone()])?);
@@ -204,7 +210,7 @@ impl Copies {
     /// At the steered output of `layer`.
     fn new(model: &Model, stretch: &Stretch, layer: usize, steerings: &[&Steering]) -> Result<Self> {
         let mut copies = Self {
-            sequences: end_to_end(stretch.lengths.repeat(steerings.len())),
+            sequences: Positions::new(stretch.lengths.repeat(steerings.len())).sequences,
             residual: Tensor::cat(&vec![&stretch.outputs[layer]; steerings.len()], 0)?,
         };
         copies.steer(model, layer, steerings)?;
@@ -212,7 +218,7 @@ impl Copies {
     }
 
     fn steer(&mut self, model: &Model, layer: usize, steerings: &[&Steering]) -> Result<()> {
-        let rows = end_to_end(vec![self.residual.dim(0)? / steerings.len(); steerings.len()]);
+        let rows = Positions::new(vec![self.residual.dim(0)? / steerings.len(); steerings.len()]).sequences;
         self.residual =
             model.steer(layer, &self.residual, rows.into_iter().zip(steerings.iter().copied()))?;
         Ok(())

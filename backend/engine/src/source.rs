@@ -1,13 +1,9 @@
 //! Where a model's files are: a folder or the hub.
 
-use crate::Report;
 use crate::hub::Hub;
+use crate::{Report, revision};
 use anyhow::{Context, Result};
-use rayon::prelude::*;
-use std::fs::File;
-use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
-use xxhash_rust::xxh3::{Xxh3, xxh3_128};
 
 /// The name under which a lab knows a model: a folder's absolute path, or the hub id as given.
 pub fn canonical_name(name: &str) -> String {
@@ -56,6 +52,18 @@ impl Source {
         }
     }
 
+    /// A file that needs no download.
+    pub fn present(&self, file: &str) -> Option<PathBuf> {
+        self.hub.as_ref().map_or_else(|| in_folder(&self.name, file), |hub| hub.cached(file))
+    }
+
+    /// `None` for a folder, or if the system does not say.
+    pub fn free_cache_bytes(&self) -> Option<usize> {
+        let disk =
+            self.hub.as_ref()?.cache.ancestors().find_map(|folder| rustix::fs::statvfs(folder).ok())?;
+        Some((disk.f_bavail * disk.f_frsize) as usize)
+    }
+
     /// For files that are read later, if at all. A hub's commit covers them already.
     pub fn count_in_revision(&mut self, files: &[&str]) {
         if self.hub.is_none() {
@@ -68,31 +76,14 @@ impl Source {
         self.hub.as_ref().map_or_else(|| canonical_name(&self.name), Hub::pinned_name)
     }
 
-    /// The hub's commit, or a hash of every byte used from the folder: one edited neuron changes it.
-    pub fn revision(&self) -> Result<String> {
-        if let Some(hub) = &self.hub {
-            return Ok(hub.revision.clone());
-        }
-        let mut hasher = Xxh3::new();
-        for path in &self.used {
-            let hashes = block_hashes(path).with_context(|| format!("cannot read {}", path.display()))?;
-            hasher.update(bytemuck::cast_slice(&hashes));
-        }
-        Ok(format!("{:032x}", hasher.digest128()))
+    /// The hub's commit, or a hash of every byte used from the folder.
+    pub fn revision(&self, report: Report) -> Result<String> {
+        self.hub
+            .as_ref()
+            .map_or_else(|| revision::of_files(&self.used, report), |hub| Ok(hub.revision.clone()))
     }
 }
 
 fn in_folder(folder: &str, file: &str) -> Option<PathBuf> {
     Some(Path::new(folder).join(file)).filter(|path| path.is_file())
-}
-
-fn block_hashes(path: &Path) -> std::io::Result<Vec<u128>> {
-    const BLOCK_BYTES: usize = 1 << 18;
-    let file = File::open(path)?;
-    let length = file.metadata()?.len() as usize;
-    let hash = |buffer: &mut Vec<u8>, start: usize| {
-        let block = &mut buffer[..BLOCK_BYTES.min(length - start)];
-        file.read_exact_at(block, start as u64).map(|()| xxh3_128(block))
-    };
-    (0..length).into_par_iter().step_by(BLOCK_BYTES).map_init(|| vec![0; BLOCK_BYTES], hash).collect()
 }

@@ -1,6 +1,6 @@
 //! Vectors added to the residual, and the MLP neurons that they come from.
 
-use crate::weights::{Dense, FeedForward};
+use crate::feed_forward::{Dense, FeedForward};
 use crate::{Model, Wave};
 use anyhow::{Result, bail, ensure};
 use candle_core::{DType, Tensor};
@@ -20,8 +20,8 @@ impl Steering {
 
 impl Model {
     /// The unit direction in the residual that raising this neuron's `down_proj` input pushes along,
-    /// times the scale of the residual branch. The first call for a layer reads that layer's
-    /// `down_proj`, and keeps it in the checkpoint's own type.
+    /// times the scale of the residual branch. It reads that layer's `down_proj`, which
+    /// is kept while there is room.
     pub fn neuron_direction(&self, layer: u16, neuron: u32) -> Result<Vec<f32>> {
         let (dense, neurons) = (self.dense(layer.into())?, self.info.neurons);
         ensure!(
@@ -48,9 +48,9 @@ impl Model {
         self.dense(0)?;
         let mut wave = Wave::unedited(self, passages)?;
         while let Some(trace) = wave.traced_step()? {
-            let x = self.feed_forward_input(trace.layer, &trace.attended)?;
-            let activations =
-                self.settings.backend.mlp_activations(&x, self.dense(trace.layer)?.mlp.get()?)?;
+            let backend = &self.settings.backend;
+            let x = self.weights.layers[trace.layer].before_feed_forward.read(backend, &trace.mixed)?;
+            let activations = backend.mlp_activations(&x, &*self.dense(trace.layer)?.mlp.get()?)?;
             visit(trace.layer as u16, &activations.flatten_all()?.to_vec1()?)?;
         }
         Ok(())
@@ -58,6 +58,7 @@ impl Model {
 
     pub(crate) fn check_steering(&self, steering: &Steering) -> Result<()> {
         for (layer, vector) in &steering.0 {
+            self.check_one_stream("steering")?;
             self.check_layer(usize::from(*layer))?;
             let (length, width) = (vector.len(), self.info.width);
             ensure!(length == width, "a steering vector has {length} values, and the residual has {width}");
@@ -78,6 +79,12 @@ impl Model {
             additions.extend(here.map(|(_, vector)| (rows.clone(), vector.as_slice())));
         }
         Ok(self.settings.backend.add_to_rows(output, &additions)?)
+    }
+
+    pub(crate) fn check_one_stream(&self, work: &str) -> Result<()> {
+        let (name, streams) = (&self.info.name, self.architecture.streams);
+        ensure!(streams == 1, "{work} needs one residual stream, and {name} has {streams}");
+        Ok(())
     }
 
     fn check_layer(&self, layer: usize) -> Result<()> {

@@ -1,13 +1,15 @@
 //! A wave: many sequences, end to end without padding, go through one layer at a time.
 
-use crate::decoder::Positions;
 use crate::model::Model;
+use crate::residency::Hold;
 use anyhow::{Result, ensure};
 use candle_core::Tensor;
 use rayon::prelude::*;
+use routescope_kernels::Positions;
 use routescope_shared::capture::{Record, Routing};
 use routescope_shared::edits::Edits;
 use std::ops::Range;
+use std::sync::Arc;
 
 #[derive(Clone, Debug)]
 pub struct Sequence {
@@ -21,20 +23,23 @@ pub struct Wave<'a> {
     model: &'a Model,
     sequences: Vec<Sequence>,
     pub(crate) positions: Positions,
-    /// `[tokens, width]`: the input of the next layer.
+    /// Those of all the sequences.
+    pub(crate) tokens: Vec<u32>,
+    /// `[tokens, streams * width]`: the input of the next layer.
     pub(crate) residual: Tensor,
     next_layer: usize,
     /// For each routed layer so far, its decisions on all the wave's tokens.
     decisions: Vec<Routing>,
+    _memory: Arc<Hold>,
 }
 
 /// What one layer computed on its way, with a row for each of the wave's tokens.
 pub(crate) struct Trace {
     pub layer: usize,
     pub input: Tensor,
-    pub qkv: Tensor,
-    /// The residual between attention and the feed-forward block.
-    pub attended: Tensor,
+    pub projected: Tensor,
+    /// The residual between the mixer and the feed-forward block.
+    pub mixed: Tensor,
     /// `[tokens, top_k]`; empty in a dense layer.
     pub experts: Vec<u16>,
 }
@@ -47,11 +52,18 @@ impl<'a> Wave<'a> {
             sequence.edits.check(&model.info.geometry)?;
         }
         let tokens: Vec<u32> = sequences.iter().flat_map(|sequence| &sequence.tokens).copied().collect();
-        let lengths = sequences.iter().map(|sequence| sequence.tokens.len());
-        let longest = lengths.clone().max().unwrap_or(0);
-        let rotary = model.architecture.rope.tables(longest, model.settings.backend.device())?;
-        let (positions, residual) = (Positions::new(lengths, rotary), model.embed(&tokens)?);
-        Ok(Self { model, sequences, positions, residual, next_layer: 0, decisions: Vec::new() })
+        let positions = Positions::new(sequences.iter().map(|sequence| sequence.tokens.len()));
+        let (_memory, residual) = (Arc::new(model.hold(tokens.len(), 0)), model.embed(&tokens)?);
+        Ok(Self {
+            model,
+            sequences,
+            positions,
+            tokens,
+            residual,
+            next_layer: 0,
+            decisions: Vec::new(),
+            _memory,
+        })
     }
 
     /// A wave of the model as it is.
@@ -74,19 +86,20 @@ impl<'a> Wave<'a> {
         if layer == model.info.geometry.layers {
             return Ok(None);
         }
-        let qkv = model.project(layer, &self.residual)?;
-        let attended = model.attend(layer, &self.residual, &qkv, &self.positions)?;
+        model.enter(layer, self.tokens.len());
+        let projected = model.project(layer, &self.residual)?;
+        let mixed = model.mix(layer, &self.residual, &projected, &self.positions, &mut [])?;
         let edits = self.sequences.iter().map(|sequence| &sequence.edits);
         let edits: Vec<_> = self.positions.sequences.iter().cloned().zip(edits).collect();
-        let (output, decisions) = model.feed_forward(layer, &attended, &edits)?;
+        let (output, decisions) = model.feed_forward(layer, &mixed, &self.tokens, &edits)?;
         let experts = decisions.as_ref().map(|decisions| decisions.experts.clone()).unwrap_or_default();
         self.decisions.extend(decisions);
         self.next_layer += 1;
         Ok(Some(Trace {
             layer,
             input: std::mem::replace(&mut self.residual, output),
-            qkv,
-            attended,
+            projected,
+            mixed,
             experts,
         }))
     }

@@ -1,7 +1,7 @@
 //! Reductions that need all of a token's logits at once. They hold those of one block of tokens.
 
 use crate::cpu::{self, vector};
-use crate::{Backend, Matrix, blocks};
+use crate::{Backend, Matrix, blocks, generic};
 use candle_core::{Result, Tensor};
 use rayon::prelude::*;
 use routescope_shared::lens::{Prediction, TOP_TOKENS};
@@ -29,9 +29,17 @@ impl Backend {
     ) -> Result<Vec<Prediction>> {
         let mut predictions = Vec::new();
         for block in blocks(0..x.dim(0)?, BLOCK_TOKENS, 1) {
-            let rows = self.logits(x, head, &block)?.into_par_iter().zip(block);
-            predictions
-                .par_extend(rows.map(|(logits, row)| predict(logits, scale, targets.get(row).copied())));
+            let (logits, targets) =
+                (self.logits(x, head, &block)?, &targets[block.start.min(targets.len())..]);
+            match self {
+                Self::Cpu(_) => predictions.par_extend(
+                    (logits.to_vec2()?.into_par_iter().enumerate())
+                        .map(|(row, logits)| predict(logits, scale, targets.get(row).copied())),
+                ),
+                Self::Generic(_) => {
+                    predictions.extend(generic::predictions(&(logits * f64::from(scale))?, targets)?);
+                }
+            }
         }
         Ok(predictions)
     }
@@ -40,8 +48,19 @@ impl Backend {
     pub fn shifts(&self, x: &Tensor, other: &Tensor, head: &Matrix, scale: f32) -> Result<Vec<Shift>> {
         let mut shifts = Vec::new();
         for block in blocks(0..x.dim(0)?, BLOCK_TOKENS, 1) {
-            let rows = self.logits(x, head, &block)?.into_par_iter().zip(self.logits(other, head, &block)?);
-            shifts.par_extend(rows.map(|(logits, other)| shift(logits, other, scale)));
+            let (logits, other) = (self.logits(x, head, &block)?, self.logits(other, head, &block)?);
+            match self {
+                Self::Cpu(_) => shifts.par_extend(
+                    (logits.to_vec2()?.into_par_iter().zip(other.to_vec2()?))
+                        .map(|(logits, other)| shift(logits, other, scale)),
+                ),
+                Self::Generic(_) => {
+                    shifts.extend(generic::shifts(
+                        &(logits * f64::from(scale))?,
+                        &(other * f64::from(scale))?,
+                    )?);
+                }
+            }
         }
         Ok(shifts)
     }
@@ -50,7 +69,7 @@ impl Backend {
     pub fn likeliest(&self, x: &Tensor, head: &Matrix) -> Result<Vec<Option<u32>>> {
         let mut tokens = Vec::new();
         for block in blocks(0..x.dim(0)?, BLOCK_TOKENS, 1) {
-            let logits = self.linear(&x.narrow(0, block.start, block.len())?, head)?;
+            let logits = self.logits(x, head, &block)?;
             match self {
                 Self::Cpu(_) => tokens.extend(cpu::likeliest(&logits)?),
                 Self::Generic(_) => {
@@ -63,8 +82,8 @@ impl Backend {
         Ok(tokens)
     }
 
-    fn logits(&self, x: &Tensor, head: &Matrix, rows: &Range<usize>) -> Result<Vec<Vec<f32>>> {
-        self.linear(&x.narrow(0, rows.start, rows.len())?, head)?.to_vec2()
+    fn logits(&self, x: &Tensor, head: &Matrix, rows: &Range<usize>) -> Result<Tensor> {
+        self.linear(&x.narrow(0, rows.start, rows.len())?, head)
     }
 }
 

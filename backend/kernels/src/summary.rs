@@ -4,7 +4,7 @@
 //! where `e` is the mean of the head's rows under `p`. The terms nearly cancel, so all of them use the
 //! operands as the head's product rounds them. That makes it the divergence of two real distributions.
 
-use crate::{Backend, Matrix, Precision, cpu, generic, generic_dtype};
+use crate::{Backend, Matrix, Precision, cpu, generic};
 use candle_core::{DType, Result, Tensor};
 
 /// One position's softmax. Logits here are before the scale.
@@ -60,7 +60,7 @@ impl Backend {
         match self {
             Self::Cpu(isa) => cpu::rounded(&x.to_dtype(DType::F32)?, isa.kernel(precision).operand),
             Self::Generic(device) => {
-                x.to_device(device)?.to_dtype(generic_dtype(precision))?.to_dtype(DType::F32)
+                x.to_device(device)?.to_dtype(generic::dtype(precision))?.to_dtype(DType::F32)
             }
         }
     }

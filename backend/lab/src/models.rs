@@ -2,7 +2,7 @@
 
 use crate::store::{Lab, json_column, to_json};
 use anyhow::Result;
-use routescope_engine::{Backend, BeginningOfText, Model, Precision, Report, Settings, is_hub_id};
+use routescope_engine::{BeginningOfText, Model, Precision, Report, Settings, is_hub_id};
 use routescope_shared::api::{Manifest, ModelInfo};
 use rusqlite::params;
 use serde::{Deserialize, Serialize};
@@ -14,11 +14,11 @@ pub struct StoredModel {
     pub info: ModelInfo,
 }
 
-/// Opens the model of a manifest. If a hub model has moved on, the recorded commit is fetched.
-pub fn reopen(manifest: &Manifest, backend: Backend, report: Report) -> Result<Model> {
+/// Opens the model of a manifest on the device and in the memory of `machine`.
+/// If a hub model has moved on, the recorded commit is fetched.
+pub fn reopen(manifest: &Manifest, machine: &Settings, report: Report) -> Result<Model> {
     let Manifest { model, revision, .. } = manifest;
     let settings = Settings {
-        backend,
         precision: if manifest.precision == Precision::Exact.name() {
             Precision::Exact
         } else {
@@ -27,6 +27,7 @@ pub fn reopen(manifest: &Manifest, backend: Backend, report: Report) -> Result<M
         beginning_of_text: manifest
             .beginning_of_text
             .map_or(BeginningOfText::Never, |_| BeginningOfText::Always),
+        ..machine.clone()
     };
     let opened = Model::open(model, &settings, report)?;
     match model.split('@').next().filter(|id| is_hub_id(id) && !revision.is_empty()) {

@@ -7,6 +7,7 @@ mod experiment;
 mod group;
 mod import;
 mod lens;
+mod models;
 mod options;
 mod report;
 mod serve;
@@ -59,6 +60,8 @@ enum Command {
     /// Read the model's predictions between its layers
     #[command(subcommand)]
     Lens(lens::Lens),
+    /// Say what models need of the disk and the memory, and whether they fit, without downloading them
+    Models(models::Models),
     /// Add the starter corpora to the lab, capture them and compute their groups
     Starter,
 }
@@ -79,6 +82,7 @@ impl Cli {
             Command::Claim(command) => command.run(options),
             Command::Specimens(command) => command.run(options),
             Command::Lens(command) => command.run(options),
+            Command::Models(command) => command.run(options),
             Command::Starter => build_starter(options),
         }
     }

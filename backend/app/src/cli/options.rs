@@ -2,6 +2,7 @@
 
 use crate::terminal::Meter;
 use anyhow::{Result, ensure};
+use bytesize::ByteSize;
 use clap::{Args, ValueEnum};
 use routescope_engine::{BeginningOfText, DeviceChoice, Model, Precision, Settings, canonical_name};
 use routescope_lab::{Lab, reopen};
@@ -26,6 +27,10 @@ pub struct Options {
     /// [default: fast]
     #[arg(long, global = true)]
     precision: Option<PrecisionOption>,
+    /// The most memory for a model, such as 8GB; on a GPU, of its own memory. A larger model streams its
+    /// layers from disk, with the same results [default: nine tenths of what is free]
+    #[arg(long, global = true, value_name = "SIZE", env = "ROUTESCOPE_MEMORY")]
+    memory: Option<ByteSize>,
     /// Whether passages start with the beginning-of-text token
     #[arg(long, global = true, default_value = "tokenizer")]
     bos: BosOption,
@@ -74,7 +79,8 @@ impl Options {
             BosOption::Always => BeginningOfText::Always,
             BosOption::Never => BeginningOfText::Never,
         };
-        Ok(Settings { backend: device.backend()?, precision, beginning_of_text })
+        let memory_bytes = self.memory.map(|size| size.0 as usize);
+        Ok(Settings { backend: device.backend()?, precision, beginning_of_text, memory_bytes })
     }
 
     pub fn open_model(&self) -> Result<Model> {
@@ -95,7 +101,7 @@ impl Options {
         if self.precision.is_some() {
             wanted.precision = settings.precision.name().into();
         }
-        reopen(&wanted, settings.backend, &mut |progress| meter.show(progress))
+        reopen(&wanted, &settings, &mut |progress| meter.show(progress))
     }
 
     /// Whether no other precision was asked for.

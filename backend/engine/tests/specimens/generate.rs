@@ -8,10 +8,10 @@ fn generate(model: &Model, requests: &[Request], max_tokens: usize) -> Vec<Reply
 }
 
 /// Every specimen with every prompt.
-fn requests(model: &Model) -> Vec<Request> {
-    let steerings = ORACLE.replies.keys().map(|name| steering(model, &ORACLE.scans[0].median_norms, name));
+fn requests(model: &Model, oracle: &Oracle) -> Vec<Request> {
+    let steerings = oracle.replies.keys().map(|name| steering(model, &oracle.scans[0].median_norms, name));
     let with_prompts = |steering: Steering| {
-        ORACLE
+        oracle
             .prompts
             .iter()
             .map(move |prompt| Request { prompt: prompt.clone(), steering: steering.clone() })
@@ -25,10 +25,10 @@ fn unsteered(prompt: Vec<u32>) -> Request {
 
 #[test]
 fn exact_replies_match_transformers() {
-    for model in backends().map(|backend| llama(backend, Precision::Exact)) {
-        let replies = generate(&model, &requests(&model), ORACLE.reply_tokens);
-        assert!(replies.iter().map(|reply| &reply.tokens).eq(ORACLE.replies.values().flatten()));
-        assert!(replies.iter().all(|reply| reply.is_stopped == (reply.tokens.len() < ORACLE.reply_tokens)));
+    for (model, oracle) in exact_models() {
+        let replies = generate(&model, &requests(&model, oracle), oracle.reply_tokens);
+        assert!(replies.iter().map(|reply| &reply.tokens).eq(oracle.replies.values().flatten()));
+        assert!(replies.iter().all(|reply| reply.is_stopped == (reply.tokens.len() < oracle.reply_tokens)));
     }
 }
 
@@ -56,7 +56,7 @@ fn each_of_the_three_files_can_name_a_stop_token() {
 #[test]
 fn a_reply_depends_neither_on_its_batch_nor_on_the_threads() {
     for model in cpus().map(|backend| llama(backend, Precision::Fast)) {
-        let requests = requests(&model);
+        let requests = requests(&model, &ORACLE);
         let together = on_threads(3, || generate(&model, &requests, 24));
         for (request, wanted) in requests.chunks(1).zip(together).step_by(5) {
             assert_eq!(on_threads(1, || generate(&model, request, 24)), [wanted]);

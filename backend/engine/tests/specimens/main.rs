@@ -17,9 +17,8 @@ use tempfile::TempDir;
 
 const GENERIC: Backend = Backend::Generic(Device::Cpu);
 
-static ORACLE: LazyLock<Oracle> = LazyLock::new(|| {
-    serde_json::from_slice(&std::fs::read(fixture("reference/specimens.json")).unwrap()).unwrap()
-});
+static ORACLE: LazyLock<Oracle> = LazyLock::new(|| Oracle::read("specimens"));
+static QWEN_ORACLE: LazyLock<Oracle> = LazyLock::new(|| Oracle::read("specimens-qwen3.5"));
 
 #[derive(Deserialize)]
 struct Oracle {
@@ -51,6 +50,12 @@ struct OracleRow {
     suppressed: Vec<(u32, f32)>,
 }
 
+impl Oracle {
+    fn read(name: &str) -> Self {
+        serde_json::from_slice(&std::fs::read(fixture(&format!("reference/{name}.json"))).unwrap()).unwrap()
+    }
+}
+
 impl OracleScan {
     fn reference(&self, model: &Model) -> Reference {
         let text = |(tokens, first_scored): (Vec<u32>, usize)| ReferenceText { tokens, first_scored };
@@ -71,7 +76,8 @@ fn backends() -> impl Iterator<Item = Backend> {
 }
 
 fn open_on(folder: &Path, backend: Backend, precision: Precision) -> Model {
-    let settings = Settings { backend, precision, beginning_of_text: BeginningOfText::Tokenizer };
+    let settings =
+        Settings { backend, precision, beginning_of_text: BeginningOfText::Tokenizer, memory_bytes: None };
     Model::open(folder.to_str().unwrap(), &settings, &mut |_| Ok(())).unwrap()
 }
 
@@ -81,6 +87,14 @@ fn open(folder: &Path) -> Model {
 
 fn llama(backend: Backend, precision: Precision) -> Model {
     open_on(&fixture("llama"), backend, precision)
+}
+
+/// Llama and Qwen3.5 on every backend, each with its values from transformers.
+fn exact_models() -> impl Iterator<Item = (Model, &'static Oracle)> {
+    backends().flat_map(|backend| {
+        [("llama", &*ORACLE), ("qwen3.5", &*QWEN_ORACLE)]
+            .map(|(name, oracle)| (open_on(&fixture(name), backend.clone(), Precision::Exact), oracle))
+    })
 }
 
 /// A copy of the tiny Llama, with some files replaced or, for `None`, removed.

@@ -2,18 +2,18 @@ use crate::*;
 
 #[test]
 fn activations_match_transformers() {
-    for model in backends().map(|backend| llama(backend, Precision::Exact)) {
-        let (passages, mut layers) = ([&ORACLE.prompts[1][..], &ORACLE.prompts[0]], Vec::new());
+    for (model, oracle) in exact_models() {
+        let (passages, mut layers) = ([&oracle.prompts[1][..], &oracle.prompts[0]], Vec::new());
         let mut visit = |layer: u16, values: &[f32]| {
             assert_eq!(values.len(), passages.concat().len() * model.info.neurons);
             let last = &values[values.len() - model.info.neurons..];
-            let wanted = &ORACLE.last_activations[usize::from(layer)];
+            let wanted = &oracle.last_activations[usize::from(layer)];
             assert!(last.iter().zip(wanted).all(|(got, wanted)| (got - wanted).abs() < 1e-4));
             layers.push(layer);
             Ok(())
         };
         model.activations(&passages, &mut visit).unwrap();
-        assert_eq!(layers, [0, 1]);
+        assert!(layers.into_iter().eq(0..oracle.last_activations.len() as u16));
     }
 }
 

@@ -6,8 +6,8 @@ fn scan(model: &Model, reference: &Reference, steerings: &[Steering]) -> Vec<Sca
     model.scan(reference, steerings, &mut |_| Ok(())).unwrap().into_iter().map(Option::unwrap).collect()
 }
 
-fn steerings(model: &Model, reference: &Reference) -> Vec<Steering> {
-    ORACLE.scans[0].rows.keys().map(|name| steering(model, reference.median_norms(), name)).collect()
+fn steerings(model: &Model, reference: &Reference, oracle: &OracleScan) -> Vec<Steering> {
+    oracle.rows.keys().map(|name| steering(model, reference.median_norms(), name)).collect()
 }
 
 fn random_steering(rng: &mut Rng, model: &Model, layer: u16, size: f32) -> Steering {
@@ -16,16 +16,17 @@ fn random_steering(rng: &mut Rng, model: &Model, layer: u16, size: f32) -> Steer
 
 #[test]
 fn exact_rows_match_transformers() {
-    for model in backends().map(|backend| llama(backend, Precision::Exact)) {
-        for oracle in &ORACLE.scans {
+    for (model, all) in exact_models() {
+        for oracle in &all.scans {
             let reference = oracle.reference(&model);
             let positions = oracle.texts.iter().map(|(tokens, first)| tokens.len() - 1 - first);
             assert_eq!(reference.positions(), positions.sum::<usize>());
             for (&got, &wanted) in reference.median_norms().iter().zip(&oracle.median_norms) {
                 assert_close(got, wanted, 1e-5);
             }
-            for (got, wanted) in
-                scan(&model, &reference, &steerings(&model, &reference)).iter().zip(oracle.rows.values())
+            for (got, wanted) in scan(&model, &reference, &steerings(&model, &reference, oracle))
+                .iter()
+                .zip(oracle.rows.values())
             {
                 assert_close(got.kl, wanted.kl, 1e-4);
                 assert_close(got.agreement, wanted.agreement, 0.0);
@@ -46,8 +47,9 @@ fn fast_rows_stay_close_even_at_a_small_dose() {
     for model in backends().map(|backend| llama(backend, Precision::Fast)) {
         for oracle in &ORACLE.scans {
             let reference = oracle.reference(&model);
-            for (got, wanted) in
-                scan(&model, &reference, &steerings(&model, &reference)).iter().zip(oracle.rows.values())
+            for (got, wanted) in scan(&model, &reference, &steerings(&model, &reference, oracle))
+                .iter()
+                .zip(oracle.rows.values())
             {
                 assert_close(got.kl, wanted.kl, if wanted.kl < 0.01 { 0.25 } else { 0.02 });
                 assert_close(got.entropy, wanted.entropy, 0.02);
@@ -120,7 +122,7 @@ fn only_the_specimen_that_is_not_finite_lacks_a_row() {
 fn a_pause_hears_the_progress_can_use_the_model_and_stops_the_scan() {
     let model = open(&fixture("llama"));
     let reference = ORACLE.scans[1].reference(&model);
-    let (steerings, mut shares) = (steerings(&model, &reference), Vec::new());
+    let (steerings, mut shares) = (steerings(&model, &reference, &ORACLE.scans[0]), Vec::new());
     let mut pause = |share| {
         shares.push(share);
         model.scan(&reference, &steerings[..1], &mut |_| Ok(())).map(drop)

@@ -4,7 +4,7 @@ use super::operand::Row;
 use super::packed::Words;
 use super::tile::{Kernel, Panel, TILE_ROWS};
 use super::{tensor_by_blocks, vector, with_values};
-use crate::{Attention, Past, blocks};
+use crate::{Attention, Past, Pasts, Positions, blocks};
 use bytemuck::cast_slice_mut;
 use candle_core::{Result, Tensor};
 use rayon::prelude::*;
@@ -24,32 +24,41 @@ pub struct Memory {
 
 struct Inputs<'a> {
     shape: &'a Attention<'a>,
+    at: &'a Positions,
     kernel: Kernel,
     qkv: &'a [f32],
     cos: &'a [f32],
     sin: &'a [f32],
 }
 
-pub fn attention(qkv: &Tensor, shape: &Attention, pasts: &mut [&mut Past], kernel: Kernel) -> Result<Tensor> {
+pub fn attention(
+    qkv: &Tensor,
+    shape: &Attention,
+    at: &Positions,
+    pasts: Pasts,
+    kernel: Kernel,
+) -> Result<Tensor> {
+    if pasts.is_empty() {
+        let mut pasts = vec![Past::default(); at.sequences.len()];
+        return attention(qkv, shape, at, &mut Vec::from_iter(&mut pasts), kernel);
+    }
     with_values(qkv, |qkv| {
         with_values(shape.cos, |cos| {
-            with_values(shape.sin, |sin| Inputs { shape, kernel, qkv, cos, sin }.attend(pasts))
+            with_values(shape.sin, |sin| Inputs { shape, at, kernel, qkv, cos, sin }.attend(pasts))
         })
     })???
 }
 
 impl Inputs<'_> {
-    fn attend(&self, pasts: &mut [&mut Past]) -> Result<Tensor> {
-        let &Attention { heads, key_heads, head_width, sequences, settled, .. } = self.shape;
+    fn attend(&self, pasts: Pasts) -> Result<Tensor> {
+        let (&Attention { heads, key_heads, head_width, .. }, sequences) = (self.shape, &self.at.sequences);
         pasts.par_iter_mut().zip(sequences).for_each(|(past, sequence)| {
             past.packed.resize_with(key_heads, Memory::default);
             (past.packed.par_iter_mut().enumerate())
                 .for_each(|(key_head, memory)| self.append(memory, past.tokens, sequence, key_head));
             past.tokens += sequence.len();
         });
-        let query_blocks = (sequences.iter().zip(settled)).flat_map(|(sequence, settled)| {
-            blocks(sequence.start + settled..sequence.end, BLOCK_QUERIES, TILE_ROWS)
-        });
+        let query_blocks = self.at.unsettled().flat_map(|rows| blocks(rows, BLOCK_QUERIES, TILE_ROWS));
         tensor_by_blocks(query_blocks, heads * head_width, |block, out| {
             let index = sequences.partition_point(|sequence| sequence.end <= block.start);
             let first_position = pasts[index].tokens - (sequences[index].end - block.start);
@@ -57,14 +66,15 @@ impl Inputs<'_> {
         })
     }
 
-    /// Heads count through the queries, then the keys, then the values.
+    /// Heads count through the queries, the keys, the values and the gates.
     fn head(&self, token: usize, head: usize) -> &[f32] {
-        let &Attention { heads, key_heads, head_width, .. } = self.shape;
-        &self.qkv[(token * (heads + 2 * key_heads) + head) * head_width..][..head_width]
+        let head_width = self.shape.head_width;
+        &self.qkv[token * self.shape.input_width() + head * head_width..][..head_width]
     }
 
     fn rotate(&self, out: &mut [f32], head: &[f32], position: usize) {
-        let angles = position * head.len() / 2..(position + 1) * head.len() / 2;
+        let pairs = self.shape.cos.dims()[1];
+        let angles = position * pairs..(position + 1) * pairs;
         vector::rotate(out, head, &self.cos[angles.clone()], &self.sin[angles]);
     }
 
@@ -139,6 +149,12 @@ impl Inputs<'_> {
             for (row, mixed) in mixed.chunks(head_width).enumerate() {
                 let head = &mut out[(row / group * heads + head_of(row)) * head_width..][..head_width];
                 vector::add_scaled(head, mixed, totals[row].recip());
+                if self.shape.is_gated {
+                    vector::sigmoid_gate(
+                        head,
+                        self.head(block.start + row / group, heads + 2 * key_heads + head_of(row)),
+                    );
+                }
             }
         }
     }

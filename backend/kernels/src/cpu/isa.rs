@@ -2,7 +2,7 @@
 
 use super::operand::Operand;
 use super::tile::{Kernel, Lanes, multiply};
-use crate::Precision;
+use crate::{Precision, Storage};
 
 /// A set of instructions that this processor has.
 #[derive(Clone, Copy)]
@@ -10,6 +10,8 @@ pub struct Isa {
     pub(super) name: &'static str,
     pub(super) exact: Kernel,
     pub(super) fast: Kernel,
+    /// What `fast` is for quantised weights, which are widened to a panel of floats at a time.
+    pub(super) widening: Kernel,
 }
 
 impl Isa {
@@ -19,17 +21,25 @@ impl Isa {
         let mut sets = Vec::new();
         #[cfg(target_arch = "x86_64")]
         sets.extend(super::x86::available());
-        sets.push(Self { name: "portable", exact: plain, fast: plain });
+        sets.push(Self { name: "portable", exact: plain, fast: plain, widening: plain });
         sets
     }
 
     /// The tiles and rounding of the AVX-512 kernels in plain Rust, to check them on any processor.
     pub fn emulated_avx512() -> Self {
-        Self { name: "emulated-avx512", exact: portable::<16, 4, false>(), fast: portable::<16, 4, true>() }
+        let fast = portable::<16, 4, true>();
+        Self { name: "emulated-avx512", exact: portable::<16, 4, false>(), fast, widening: fast }
     }
 
     pub fn name(&self) -> &'static str {
         self.name
+    }
+
+    pub(crate) fn kernel_for(&self, storage: Storage, precision: Precision) -> Kernel {
+        match (storage, precision) {
+            (Storage::Quantised(_), Precision::Fast) => self.widening,
+            _ => self.kernel(precision),
+        }
     }
 
     pub(crate) fn kernel(&self, precision: Precision) -> Kernel {

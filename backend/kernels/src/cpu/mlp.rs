@@ -7,9 +7,9 @@ use candle_core::{Result, Tensor};
 use rayon::prelude::*;
 use std::{ops::Range, sync::Mutex};
 
-/// The tokens that one thread takes through every expert. Fewer than the least would spend their
-/// time reading weights; more than the most would push their sums out of the cache.
-const SHARE_TOKENS: Range<usize> = 256..1024;
+/// The mean rows for each expert, when one thread takes some tokens through all of them. Fewer than the
+/// least would spend their time reading weights; more than the most would push their sums out of the cache.
+const SHARE_ROWS: Range<usize> = 64..256;
 
 /// One block's way through an MLP. The buffers are reused from block to block.
 #[derive(Default)]
@@ -27,7 +27,7 @@ impl Scratch {
         gate_up.multiply(rows, 0..gate_up.outputs, projected);
         let activated = projected.chunks_mut(gate_up.outputs).map(|row| {
             let (gate, up) = row.split_at_mut(down.inputs);
-            vector::silu_gate(gate, up);
+            vector::silu_gate(gate, up, mlp.limit);
             &*gate
         });
         self.hidden.replace(down.operand(), down.inputs, activated);
@@ -50,7 +50,7 @@ pub fn mlp_activations(x: &Tensor, mlp: &GatedMlp) -> Result<Tensor> {
     map_rows(&linear(x, mlp.gate_up.packed())?, neurons, |_, projected, out| {
         let (gate, up) = projected.split_at(neurons);
         out.copy_from_slice(gate);
-        vector::silu_gate(out, up);
+        vector::silu_gate(out, up, mlp.limit);
     })
 }
 
@@ -69,15 +69,16 @@ pub fn gated_mlp(x: &Tensor, mlp: &GatedMlp) -> Result<Tensor> {
     })?
 }
 
-/// Threads share the tokens when there are enough, and otherwise the experts. Either way a token's
+/// A bank is one expert. Threads share the tokens when there are enough, and otherwise the experts. Either way a token's
 /// experts are added in id order.
 pub fn experts(x: &Tensor, assignment: &Assignment) -> Result<(Tensor, Vec<f32>)> {
     let (tokens, width) = x.dims2()?;
     let threads = rayon::current_num_threads();
-    let (shares, blocks_at_once) = if tokens >= threads * SHARE_TOKENS.start {
-        (tokens.div_ceil(SHARE_TOKENS.end).next_multiple_of(threads), 1)
+    let rows = (tokens * assignment.top_k).div_ceil(assignment.banks.len());
+    let (shares, blocks_at_once) = if rows >= threads * SHARE_ROWS.start {
+        (rows.div_ceil(SHARE_ROWS.end).next_multiple_of(threads), 1)
     } else {
-        (tokens.div_ceil(SHARE_TOKENS.end), 16 * threads)
+        (rows.div_ceil(SHARE_ROWS.end), 16 * threads)
     };
     let norms = Mutex::new(vec![0.0; assignment.experts.len()]);
     let sums = with_values(x, |x| {
@@ -99,12 +100,12 @@ fn add_experts(
     blocks_at_once: usize,
     sums: &mut [f32],
 ) -> Vec<f32> {
-    let groups = assignment.by_expert(share.clone());
+    let groups = assignment.by_bank(share.clone());
     let sample = groups[0].0.gate_up.packed();
     let inputs = Rows::encoded(sample.operand(), width, rows_in(x, width, share.clone()));
     let work: Vec<(&GatedMlp, &[usize])> = groups
         .iter()
-        .flat_map(|(mlp, slots)| sample.blocks(slots.len()).map(|b| (*mlp, &slots[b])))
+        .flat_map(|(mlp, slots)| sample.blocks(slots[0].len()).map(|b| (*mlp, &slots[0][b])))
         .collect();
 
     let (top_k, first_slot) = (assignment.top_k, share.start * assignment.top_k);

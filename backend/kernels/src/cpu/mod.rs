@@ -3,21 +3,28 @@
 #[cfg(all(target_arch = "x86_64", target_os = "linux"))]
 mod amx;
 mod attention;
+mod delta;
 mod head;
 mod isa;
+mod latent;
 mod mlp;
 mod operand;
 mod packed;
+mod quantised;
+mod streams;
 mod tile;
 pub mod vector;
 #[cfg(target_arch = "x86_64")]
 mod x86;
 
 pub use attention::{Memory, attention};
+pub use delta::{Recurrent, delta_net};
 pub use head::{drift, likeliest, probabilities, summaries};
 pub use isa::Isa;
+pub use latent::{choose_entries, latent_attention, pool, turn};
 pub use mlp::{experts, gated_mlp, mlp_activations};
 pub use packed::Packed;
+pub use streams::{read_streams, write_streams};
 
 use crate::blocks;
 use candle_core::{Device, Result, Storage, Tensor, WithDType, bail};
@@ -28,12 +35,28 @@ use std::{mem::MaybeUninit, ops::Range};
 /// Tokens in one task of an element-wise operation.
 const ELEMENTWISE_ROWS: usize = 32;
 
-pub fn rms_norm(x: &Tensor, weight: &Tensor, epsilon: f32) -> Result<Tensor> {
-    let (width, weight) = (x.dim(1)?, weight.to_vec1()?);
-    map_rows(x, width, |_, row, out| {
-        let inverse_rms = (vector::sum_of_squares(row) / width as f32 + epsilon).sqrt().recip();
-        vector::scaled_product(out, row, inverse_rms, &weight);
+pub fn norm_columns(x: &Tensor, parts: &[(Range<usize>, Tensor)], epsilon: f32) -> Result<Tensor> {
+    let weights = parts.iter().map(|(_, weight)| weight.to_vec1()).collect::<Result<Vec<Vec<f32>>>>()?;
+    map_rows(x, x.dim(1)?, |_, row, out| {
+        out.copy_from_slice(row);
+        for ((columns, _), weight) in parts.iter().zip(&weights) {
+            for (out, run) in
+                out[columns.clone()].chunks_mut(weight.len()).zip(row[columns.clone()].chunks(weight.len()))
+            {
+                vector::scaled_product(out, run, vector::inverse_rms(run, epsilon), weight);
+            }
+        }
     })
+}
+
+pub fn add_gated(total: &Tensor, branch: &Tensor, gates: &Tensor) -> Result<Tensor> {
+    let (width, gates) = (total.dim(1)?, gates.flatten_all()?.to_vec1()?);
+    with_values(branch, |branch| {
+        map_rows(total, width, |token, row, out| {
+            out.copy_from_slice(row);
+            vector::add_scaled(out, &branch[token * width..], vector::sigmoid(gates[token]));
+        })
+    })?
 }
 
 pub fn rounded(x: &Tensor, operand: Operand) -> Result<Tensor> {

@@ -2,8 +2,8 @@
 
 use super::operand::{LINE_WORDS, Operand, Row, Rows};
 use super::tile::{Kernel, Panel, Run};
-use super::{vector, with_values};
-use crate::blocks;
+use super::{quantised, vector, with_values};
+use crate::{Format, Source, Storage, Strip, blocks};
 use bytemuck::{Pod, Zeroable, cast_slice, cast_slice_mut};
 use candle_core::{DType, Result, Tensor, WithDType, bail};
 use half::{bf16, f16, slice::HalfFloatSliceExt};
@@ -13,6 +13,8 @@ use std::ops::Range;
 const BLOCK_BYTES: usize = 192 << 10;
 /// Up to this many rows for each thread, a product waits for memory.
 const FEW_ROWS: usize = 48;
+/// The most tiles in a block. A quantised weight is widened again for each block, so it gets that many.
+const MOST_TILES: usize = 32;
 
 pub struct Packed {
     kernel: Kernel,
@@ -30,20 +32,40 @@ enum Panels {
     /// 16-bit weights of an f32 kernel keep their size, and are widened a panel at a time.
     Bf16(Vec<bf16>),
     F16(Vec<f16>),
+    /// So do these, for any kernel. The depths are a row's words of codes, and its scales.
+    Quantised {
+        format: Format,
+        codes: Words,
+        scales: Vec<u8>,
+    },
 }
 
 impl Packed {
-    pub fn new(weight: &Tensor, kernel: Kernel) -> Result<Self> {
-        let (outputs, inputs) = weight.dims2()?;
-        let panels = match (weight.dtype(), kernel.operand) {
-            (DType::BF16, Operand::F32) => Panels::Bf16(transposed(weight, kernel.width)?),
-            (DType::F16, Operand::F32) => Panels::F16(transposed(weight, kernel.width)?),
-            (DType::BF16, _) => encoded(weight, kernel, vector::widen_bf16)?,
-            (DType::F16, _) => encoded(weight, kernel, widen_f16)?,
-            (DType::F32, _) => encoded(weight, kernel, <[f32]>::copy_from_slice)?,
-            (other, _) => bail!("a weight cannot be {other:?}"),
+    pub fn new(weight: &impl Source, kernel: Kernel) -> Result<Self> {
+        let (outputs, inputs) = weight.shape();
+        let panels = match (weight.storage(), kernel.operand) {
+            (Storage::Quantised(format), _) => still_quantised(weight, format, kernel.width)?,
+            (Storage::Plain(DType::BF16), Operand::F32) => Panels::Bf16(transposed(weight, kernel.width)?),
+            (Storage::Plain(DType::F16), Operand::F32) => Panels::F16(transposed(weight, kernel.width)?),
+            (Storage::Plain(DType::BF16), _) => encoded(weight, kernel, vector::widen_bf16)?,
+            (Storage::Plain(DType::F16), _) => encoded(weight, kernel, widen_f16)?,
+            (Storage::Plain(DType::F32), _) => encoded(weight, kernel, <[f32]>::copy_from_slice)?,
+            (Storage::Plain(other), _) => bail!("a weight cannot be {other:?}"),
         };
         Ok(Self { kernel, inputs, outputs, panels })
+    }
+
+    /// What a weight that is not quantised occupies.
+    pub fn plain_bytes(outputs: usize, inputs: usize, stored: DType, kernel: Kernel) -> usize {
+        let row_bytes = match kernel.operand {
+            Operand::F32 => inputs * stored.size_in_bytes(),
+            operand => operand.words_for(inputs) * size_of::<u32>(),
+        };
+        outputs.next_multiple_of(kernel.width) * row_bytes
+    }
+
+    fn is_quantised(&self) -> bool {
+        matches!(self.panels, Panels::Quantised { .. })
     }
 
     pub(super) fn operand(&self) -> Operand {
@@ -53,8 +75,9 @@ impl Packed {
     /// The most rows to multiply at once.
     pub(super) fn block_rows(&self) -> usize {
         let row_bytes = self.operand().words_for(self.inputs) * size_of::<u32>();
-        let tiles = BLOCK_BYTES / row_bytes / self.kernel.height;
-        tiles.clamp(8, 32) * self.kernel.height
+        let tiles =
+            if self.is_quantised() { MOST_TILES } else { BLOCK_BYTES / row_bytes / self.kernel.height };
+        tiles.clamp(8, MOST_TILES) * self.kernel.height
     }
 
     /// Cuts `rows` into the fewest blocks.
@@ -72,7 +95,11 @@ impl Packed {
     /// With few tokens the time goes into reading the weight, so each thread should read a part.
     pub(super) fn shares_columns(&self, tokens: usize) -> bool {
         let threads = rayon::current_num_threads();
-        threads > 1 && (1..=self.block_rows().min(threads * FEW_ROWS)).contains(&tokens)
+        let most = match self.is_quantised() {
+            true => threads * self.block_rows(),
+            false => self.block_rows().min(threads * FEW_ROWS),
+        };
+        threads > 1 && (1..=most).contains(&tokens)
     }
 
     /// The columns in one run of whole panels for each thread.
@@ -103,6 +130,13 @@ impl Packed {
                     widen_f16(cast_slice_mut(&mut widened), &values[range]);
                     (&widened, &[])
                 }
+                Panels::Quantised { format, codes, scales } => {
+                    let panel = |depth: usize| first * depth..(first + width) * depth;
+                    let codes = &codes[panel(self.inputs / format.per_word())];
+                    let scales = &scales[panel(format.groups(self.inputs))];
+                    quantised::widen(&mut widened, codes, scales, width, *format, self.operand());
+                    (&widened, &[])
+                }
             };
             let panel = Panel { words, scales, columns: width.min(columns.end - first) };
             self.kernel.multiply(rows, &panel, &mut out[first - columns.start..], columns.len());
@@ -114,43 +148,76 @@ fn widen_f16(out: &mut [f32], values: &[f16]) {
     values.convert_to_f32_slice(out);
 }
 
-fn encoded<T: WithDType>(weight: &Tensor, kernel: Kernel, widen: fn(&mut [f32], &[T])) -> Result<Panels> {
-    let (outputs, inputs) = weight.dims2()?;
+fn encoded<T: WithDType>(
+    weight: &impl Source,
+    kernel: Kernel,
+    widen: fn(&mut [f32], &[T]),
+) -> Result<Panels> {
+    let (outputs, inputs) = weight.shape();
     let (padded, depth) = (outputs.next_multiple_of(kernel.width), kernel.operand.words_for(inputs));
     let (mut words, mut scales) = (Words::zeroed(padded * depth), Vec::new());
     let (mut wide, mut rows) = (vec![0.0; kernel.width * inputs], Rows::default());
-    with_values(weight, |values: &[T]| {
-        for (source, panel) in
-            values.chunks(kernel.width * inputs).zip(words.chunks_mut(kernel.width * depth))
-        {
+    for (strip, panel) in strips(weight, kernel.width).zip(words.chunks_mut(kernel.width * depth)) {
+        with_values(&plain(strip?), |source: &[T]| {
             let wide = &mut wide[..source.len()];
             widen(wide, source);
             rows.replace(kernel.operand, inputs, wide.chunks(inputs));
-            let rows = rows.all();
-            interleave(panel, kernel.width, rows.iter().map(|row| row.words));
-            scales.extend(rows.iter().map(|row| row.scale));
-        }
-    })?;
+        })?;
+        let rows = rows.all();
+        interleave(panel, kernel.width, rows.iter().map(|row| row.words));
+        scales.extend(rows.iter().map(|row| row.scale));
+    }
     scales.resize(padded, 0.0);
     Ok(Panels::Encoded { words, scales })
 }
 
-fn transposed<T: WithDType + Pod>(weight: &Tensor, width: usize) -> Result<Vec<T>> {
-    let (outputs, inputs) = weight.dims2()?;
+fn transposed<T: WithDType + Pod>(weight: &impl Source, width: usize) -> Result<Vec<T>> {
+    let (outputs, inputs) = weight.shape();
     let mut panels = bytemuck::zeroed_vec(outputs.next_multiple_of(width) * inputs);
-    with_values(weight, |values: &[T]| {
-        for (source, panel) in values.chunks(width * inputs).zip(panels.chunks_mut(width * inputs)) {
-            interleave(panel, width, source.chunks(inputs));
-        }
-    })?;
+    for (strip, panel) in strips(weight, width).zip(panels.chunks_mut(width * inputs)) {
+        with_values(&plain(strip?), |source: &[T]| interleave(panel, width, source.chunks(inputs)))?;
+    }
     Ok(panels)
 }
 
-/// Writes each source row as a column of a `[depth, width]` panel.
-fn interleave<'a, T: Copy + 'a>(panel: &mut [T], width: usize, rows: impl Iterator<Item = &'a [T]>) {
-    for (column, row) in rows.enumerate() {
-        for (line, &value) in panel.chunks_exact_mut(width).zip(row) {
-            line[column] = value;
+fn still_quantised(weight: &impl Source, format: Format, width: usize) -> Result<Panels> {
+    let (outputs, inputs) = weight.shape();
+    let (padded, words, groups) =
+        (outputs.next_multiple_of(width), inputs / format.per_word(), format.groups(inputs));
+    let (mut all_codes, mut all_scales) = (Words::zeroed(padded * words), vec![0; padded * groups]);
+    let panels = all_codes.chunks_mut(width * words).zip(all_scales.chunks_mut(width * groups));
+    for (strip, (code_panel, scale_panel)) in strips(weight, width).zip(panels) {
+        let Strip::Quantised { codes, scales } = strip? else { panic!("a source keeps to its storage") };
+        interleave(code_panel, width, codes.chunks(words));
+        interleave(scale_panel, width, scales.chunks(groups));
+    }
+    Ok(Panels::Quantised { format, codes: all_codes, scales: all_scales })
+}
+
+/// The rows of each panel in turn.
+fn strips(weight: &impl Source, width: usize) -> impl Iterator<Item = Result<Strip>> {
+    let (outputs, _) = weight.shape();
+    (0..outputs).step_by(width).map(move |first| weight.strip(first..outputs.min(first + width)))
+}
+
+fn plain(strip: Strip) -> Tensor {
+    let Strip::Plain(tensor) = strip else { panic!("a source keeps to its storage") };
+    tensor
+}
+
+/// Writes each source row as a column of a `[depth, width]` panel, a few lines at a time so that they
+/// stay in the first cache.
+pub(super) fn interleave<'a, T: Copy + 'a>(
+    panel: &mut [T],
+    width: usize,
+    rows: impl Iterator<Item = &'a [T]> + Clone,
+) {
+    const LINES: usize = 32;
+    for (block, lines) in panel.chunks_mut(LINES * width).enumerate() {
+        for (column, row) in rows.clone().enumerate() {
+            for (line, &value) in lines.chunks_exact_mut(width).zip(&row[block * LINES..]) {
+                line[column] = value;
+            }
         }
     }
 }

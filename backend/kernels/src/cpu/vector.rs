@@ -15,6 +15,16 @@ macro_rules! vectorised {
         )*
     };
 }
+pub(super) use vectorised;
+
+pub fn inverse_rms(values: &[f32], epsilon: f32) -> f32 {
+    (sum_of_squares(values) / values.len() as f32 + epsilon).sqrt().recip()
+}
+
+#[inline(always)]
+pub fn sigmoid(x: f32) -> f32 {
+    1.0 / (1.0 + exp(-x))
+}
 
 vectorised! {
     pub fn sum(values: &[f32]) -> f32 {
@@ -56,10 +66,53 @@ vectorised! {
         (join_lanes(totals, |a, b| a + b), join_lanes(moments, |a, b| a + b))
     }
 
-    /// `gate = silu(gate) * up`.
-    pub fn silu_gate(gate: &mut [f32], up: &[f32]) {
-        for (gate, up) in gate.iter_mut().zip(up) {
-            *gate = *gate / (1.0 + exp(-*gate)) * up;
+    /// `gate = silu(min(gate, limit)) * clamp(up, -limit, limit)`. A NaN passes through.
+    pub fn silu_gate(gate: &mut [f32], up: &[f32], limit: f32) {
+        for (gate, &up) in gate.iter_mut().zip(up) {
+            let capped = -larger(-limit, -*gate);
+            *gate = capped / (1.0 + exp(-capped)) * larger(-limit, -larger(-limit, -up));
+        }
+    }
+
+    pub fn silu(values: &mut [f32]) {
+        for value in values {
+            *value /= 1.0 + exp(-*value);
+        }
+    }
+
+    /// `values *= sigmoid(gates)`.
+    pub fn sigmoid_gate(values: &mut [f32], gates: &[f32]) {
+        for (value, &gate) in values.iter_mut().zip(gates) {
+            *value *= sigmoid(gate);
+        }
+    }
+
+    pub fn add_product(out: &mut [f32], values: &[f32], weights: &[f32]) {
+        for ((out, value), weight) in out.iter_mut().zip(values).zip(weights) {
+            *out += value * weight;
+        }
+    }
+
+    /// Sets `out` to the weighted sum of the rows of `matrix`.
+    pub fn combine_rows(out: &mut [f32], matrix: &[f32], weights: &[f32]) {
+        let width = out.len();
+        let (strips, rest) = out.as_chunks_mut::<{ 2 * LANES }>();
+        for (index, out) in strips.iter_mut().enumerate() {
+            // A local array stays in registers.
+            let mut sums = [0.0; 2 * LANES];
+            add_rows(&mut sums, matrix, width, index * 2 * LANES, weights);
+            *out = sums;
+        }
+        rest.fill(0.0);
+        add_rows(rest, matrix, width, width - rest.len(), weights);
+    }
+
+    /// `matrix[i][j] = decay * matrix[i][j] + left[i] * right[j]`.
+    pub fn decay_and_add_outer(matrix: &mut [f32], decay: f32, left: &[f32], right: &[f32]) {
+        for (row, left) in matrix.chunks_exact_mut(right.len()).zip(left) {
+            for (value, right) in row.iter_mut().zip(right) {
+                *value = decay * *value + left * right;
+            }
         }
     }
 
@@ -75,8 +128,9 @@ vectorised! {
         }
     }
 
-    /// Turns channel `j` with channel `j + cos.len()`.
+    /// Turns channel `j` with channel `j + cos.len()`, and copies the channels after those.
     pub fn rotate(out: &mut [f32], head: &[f32], cos: &[f32], sin: &[f32]) {
+        out[2 * cos.len()..].copy_from_slice(&head[2 * cos.len()..]);
         let ((low, high), (out_low, out_high)) = (head.split_at(cos.len()), out.split_at_mut(cos.len()));
         let pairs = low.iter().zip(high).zip(cos.iter().zip(sin));
         for ((out_low, out_high), ((low, high), (cos, sin))) in out_low.iter_mut().zip(out_high).zip(pairs) {
@@ -102,6 +156,17 @@ vectorised! {
     pub fn round_to_i16(out: &mut [u16], values: &[f32], scale: f32) {
         for (out, value) in out.iter_mut().zip(values) {
             *out = (value * scale + ROUNDER).to_bits() as u16;
+        }
+    }
+}
+
+/// Adds the weighted rows, from their column `first` on.
+#[inline(always)]
+fn add_rows(sums: &mut [f32], matrix: &[f32], width: usize, first: usize, weights: &[f32]) {
+    for (row, weight) in matrix.chunks_exact(width).zip(weights) {
+        let row = &row[first..first + sums.len()];
+        for (sum, value) in sums.iter_mut().zip(row) {
+            *sum += value * weight;
         }
     }
 }
@@ -147,7 +212,7 @@ fn add_exponentials(
     }
 }
 
-/// One instruction, unlike `f32::max`.
+/// One instruction, unlike `f32::max`. If either is NaN, it gives `b`.
 #[inline(always)]
 fn larger(a: f32, b: f32) -> f32 {
     if a > b { a } else { b }

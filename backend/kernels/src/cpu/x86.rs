@@ -159,11 +159,13 @@ fn amx_bf16() -> Option<Kernel> {
 /// The fastest first.
 pub fn available() -> impl Iterator<Item = Isa> {
     [
-        ("amx", avx512_f32(), amx_bf16()),
-        ("avx512", avx512_f32(), avx512_bf16()),
-        ("avx512-vnni", avx512_f32(), avx512_int16()),
-        ("avx2", avx2_f32(), avx2_int16()),
+        ("amx", avx512_f32(), amx_bf16(), avx512_bf16()),
+        ("avx512", avx512_f32(), avx512_bf16(), avx512_bf16()),
+        ("avx512-vnni", avx512_f32(), avx512_int16(), None),
+        ("avx2", avx2_f32(), avx2_int16(), None),
     ]
     .into_iter()
-    .filter_map(|(name, exact, fast)| Some(Isa { name, exact: exact?, fast: fast? }))
+    .filter_map(|(name, exact, fast, bf16)| {
+        Some(Isa { name, exact: exact?, fast: fast?, widening: bf16.or(exact)? })
+    })
 }

@@ -10,9 +10,6 @@ use routescope_shared::ids::ExpertId;
 use routescope_shared::job::Phase;
 use routescope_stats::Tally;
 
-/// The residuals held at once, in waves' worth of tokens. More arms than fit take turns.
-const HELD_WAVES: usize = 20;
-
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Role {
     /// Recomputes all that the knockout does, and drops nothing.
@@ -106,8 +103,8 @@ pub fn run(
     let (names, arms): (Vec<String>, Vec<Arm>) = arms.iter().map(|arm| (arm.series(), arm.arm())).unzip();
     let compute = |wave: &[&Observed], wanted: &[usize], pause: Pause| {
         let tokens: Vec<&[u32]> = wave.iter().map(|own| &own.tokens[..]).collect();
-        let at_once =
-            (HELD_WAVES * model.wave_tokens() / tokens.iter().map(|own| own.len()).sum::<usize>()).max(1);
+        // More arms than fit take turns.
+        let at_once = (model.held_tokens() / tokens.iter().map(|own| own.len()).sum::<usize>()).max(1);
         let mut series = Vec::new();
         for turn in wanted.chunks(at_once) {
             let (turn, done): (Vec<&Arm>, _) =

@@ -1,6 +1,8 @@
 //! Every CPU kernel against candle's operations, on seeded shapes that end inside tiles and panels.
 
-use crate::{Assignment, Attention, Backend, GatedMlp, Isa, Past, Precision, Summary};
+mod families;
+
+use crate::{Assignment, Attention, Backend, GatedMlp, Isa, Past, Positions, Precision, Summary};
 use candle_core::{DType, Device, Tensor};
 use fastrand::Rng;
 
@@ -85,19 +87,20 @@ fn norm_and_residual() {
 #[test]
 fn attention_over_sequences_of_many_lengths() {
     let mut rng = Rng::with_seed(4);
-    for (heads, key_heads, head_width) in [(4, 2, 16), (3, 3, 6), (3, 1, 80)] {
-        let sequences = [0..1, 1..26, 26..90, 90..620];
-        let qkv = random(&mut rng, 620, (heads + 2 * key_heads) * head_width);
-        let angles = (random(&mut rng, 530, head_width / 2) * 3.0).unwrap();
+    for (heads, key_heads, head_width, pairs, is_gated) in
+        [(4, 2, 16, 8, false), (3, 3, 6, 3, true), (3, 1, 80, 7, true)]
+    {
+        let sequences = [0..1, 1..26, 26..46, 46..90, 90..620];
+        let qkv = random(&mut rng, 620, Attention::width_of(heads, key_heads, head_width, is_gated));
+        let angles = (random(&mut rng, 530, pairs) * 3.0).unwrap();
         let (cos, sin) = (&angles.cos().unwrap(), &angles.sin().unwrap());
         let (sequences, none) = (&sequences[..], vec![0; sequences.len()]);
         let some: Vec<usize> = sequences.iter().map(|sequence| rng.usize(..sequence.len())).collect();
         check(|backend, _| {
             let [whole, rest] = [&none, &some].map(|settled| {
-                let attention =
-                    Attention { heads, key_heads, head_width, scale: 0.9, cos, sin, sequences, settled };
-                let mut pasts = vec![Past::default(); sequences.len()];
-                values(backend.attention(&qkv, &attention, &mut Vec::from_iter(&mut pasts)).unwrap())
+                let attention = Attention { heads, key_heads, head_width, scale: 0.9, cos, sin, is_gated };
+                let at = Positions { sequences: sequences.into(), settled: settled.clone() };
+                values(backend.attention(&qkv, &attention, &at, &mut []).unwrap())
             });
             let width = heads * head_width;
             let kept = sequences
@@ -120,12 +123,16 @@ fn attention_continues_from_a_past_and_from_its_clone() {
     let (cos, sin) = (&angles.cos().unwrap(), &angles.sin().unwrap());
     check(|backend, _| {
         let attend = |past: &mut Past, start: usize, length: usize| {
-            let rows = 0..length;
-            let (sequences, settled) = (std::slice::from_ref(&rows), &[0][..]);
-            let attention =
-                Attention { heads, key_heads, head_width, scale: 0.3, cos, sin, sequences, settled };
+            let attention = Attention { heads, key_heads, head_width, scale: 0.3, cos, sin, is_gated: false };
             values(
-                backend.attention(&qkv.narrow(0, start, length).unwrap(), &attention, &mut [past]).unwrap(),
+                backend
+                    .attention(
+                        &qkv.narrow(0, start, length).unwrap(),
+                        &attention,
+                        &Positions::new([length]),
+                        &mut [past],
+                    )
+                    .unwrap(),
             )
         };
         let (mut past, mut pieces) = (Past::default(), Vec::new());
@@ -144,17 +151,23 @@ fn experts_and_a_dense_mlp() {
     let weights: Vec<_> = (0..5).map(|_| (random(&mut rng, 2 * 21, 40), random(&mut rng, 40, 21))).collect();
     for tokens in [1, 50, 400, 1100] {
         let x = random(&mut rng, tokens, 40);
-        let experts: Vec<u16> = (0..tokens).flat_map(|_| [rng.u16(0..2), rng.u16(3..5)]).collect();
+        let experts: Vec<u16> = (0..tokens).flat_map(|_| [rng.u16(0..9) / 8, rng.u16(3..5)]).collect();
         let gates = values(random(&mut rng, tokens, 2));
         check(|backend, precision| {
-            let matrix = |weight| backend.matrix(weight, precision).unwrap();
-            let mlps: Vec<_> =
-                weights.iter().map(|(a, b)| GatedMlp { gate_up: matrix(a), down: matrix(b) }).collect();
-            let used = [Some(&mlps[0]), Some(&mlps[1]), None, Some(&mlps[3]), Some(&mlps[4])];
-            let assignment = Assignment { top_k: 2, experts: &experts, weights: &gates, mlps: &used };
+            let bank = |members: &[(Tensor, Tensor)]| {
+                let (gate_up, down): (Vec<_>, Vec<_>) = members.iter().cloned().unzip();
+                let matrix =
+                    |parts: &[Tensor]| backend.matrix(&Tensor::cat(parts, 0).unwrap(), precision).unwrap();
+                GatedMlp { gate_up: matrix(&gate_up), down: matrix(&down), limit: 2.0 }
+            };
+            let bank_size = backend.bank_size(1).min(3);
+            let (banks, dense) = (Vec::from_iter(weights.chunks(bank_size).map(bank)), bank(&weights[2..3]));
+            let banks =
+                &Vec::from_iter(banks.iter().enumerate().map(|(index, bank)| (index != 2).then_some(bank)));
+            let assignment = Assignment { top_k: 2, experts: &experts, weights: &gates, bank_size, banks };
             let (sums, norms) = backend.experts(&x, &assignment).unwrap();
-            let activations = backend.mlp_activations(&x, &mlps[2]).unwrap();
-            [values(sums), norms, values(backend.gated_mlp(&x, &mlps[2]).unwrap()), values(activations)]
+            let activations = backend.mlp_activations(&x, &dense).unwrap();
+            [values(sums), norms, values(backend.gated_mlp(&x, &dense).unwrap()), values(activations)]
                 .concat()
         });
     }
