@@ -26,8 +26,8 @@ fn the_known_models_are_sized_without_a_network() {
     for (name, size) in [("granite", 2.67), ("OLMoE", 13.84), ("Qwen3-30B", 61.06), ("Mixtral", 93.41)] {
         assert!((gigabytes(name, "disk_bytes") - size).abs() < 0.01, "{name}");
     }
-    assert!((155.0..160.0).contains(&gigabytes("V4-Flash", "resident_bytes")));
-    assert!((3.6..5.0).contains(&gigabytes("V4-Flash", "streamed_bytes")));
+    assert!((155.0..170.0).contains(&gigabytes("V4-Flash", "resident_bytes")));
+    assert!((3.6..5.5).contains(&gigabytes("V4-Flash", "streamed_bytes")));
 }
 
 #[test]

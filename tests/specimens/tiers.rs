@@ -58,6 +58,25 @@ fn the_band_feeds_the_short_test_and_a_hand_pick_goes_straight_to_the_full_one()
 }
 
 #[test]
+fn a_catalog_of_qwen3_5_goes_through_every_tier_alike_when_it_is_streamed() {
+    let model = crate::support::fixture("qwen3.5");
+    let least = TempLab::with_model(&model).ask("models")["models"][0]["streamed_bytes"].as_u64().unwrap();
+    let [resident, streamed] = [1 << 32, least + 300_000].map(|limit| {
+        let lab = TempLab::with_model(&model).env("ROUTESCOPE_MEMORY", &limit.to_string());
+        lab.ask("specimens scan --sample 12");
+        lab.ask("specimens settings --reply-tokens 6 --kl 0 1000 --agreement 0 1");
+        assert_eq!(lab.ask("specimens test --most 1")["funnel"]["tested"][0], 8);
+        lab.ask("specimens test L0N3+1");
+        lab.ask("specimens show L0N3+1")
+    });
+    assert_eq!(
+        (&resident["entry"]["status"], resident["answers"].as_array().unwrap().len()),
+        (&json!("complete"), 60)
+    );
+    assert_eq!([&streamed["entry"], &streamed["answers"]], [&resident["entry"], &resident["answers"]]);
+}
+
+#[test]
 fn a_suite_is_read_as_people_save_it_and_keeps_the_replies_that_it_shares() {
     let lab = TempLab::with_catalog(1);
     let suites = [

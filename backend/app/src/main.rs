@@ -6,11 +6,11 @@ mod terminal;
 mod worker;
 
 use clap::Parser;
+use routescope_engine::Allocator;
 use std::process::ExitCode;
 
-// Reuses the pages of freed activations, where the system allocator would fault in new ones.
 #[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+static ALLOCATOR: Allocator = Allocator;
 
 fn main() -> ExitCode {
     let is_closed_pipe = |error: &std::io::Error| error.kind() == std::io::ErrorKind::BrokenPipe;

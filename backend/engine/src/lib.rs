@@ -44,7 +44,7 @@ pub use memory::byte_size;
 pub use model::{MAX_TOKENS, Model, Settings};
 pub use needs::{Fit, Needs};
 pub use reference::{MAX_REFERENCE_TOKENS, Reference, ReferenceText};
-pub use routescope_kernels::{Backend, Isa, Precision};
+pub use routescope_kernels::{Allocator, Backend, Isa, Precision};
 pub use scan::{LENS_TOKENS, Scanned};
 pub use source::{canonical_name, is_hub_id};
 pub use steering::Steering;

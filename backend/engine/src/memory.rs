@@ -55,7 +55,7 @@ impl Sizes {
         let projected = weights.layers.iter().map(|layer| layer.mixer.projected_width()).max().unwrap_or(0);
         // The residual before, within and after a layer, the branches' inputs and outputs, and the mixer's.
         let mut values = 3 * (model.streams + 1) * model.width + 2 * projected;
-        let mut fixed_bytes = 160 << 20;
+        let mut fixed_bytes = 200 << 20;
         if let Backend::Generic(_) = backend {
             // candle's operations are not fused, and a quantised bank is widened whole.
             let neurons = |layer: &Layer| match &layer.feed_forward {
@@ -68,12 +68,14 @@ impl Sizes {
             fixed_bytes = (2 << 30) + 6 * parts.iter().map(|part| part.parameters).max().unwrap_or(0);
         }
         // A slot's expert, gate and norm are held by layer, by token, and again as they are stored.
-        let token_bytes = values * size_of::<f32>() + 30 * geometry.rows() * geometry.top_k();
+        let live_bytes = values * size_of::<f32>() + 30 * geometry.rows() * geometry.top_k();
+        // The allocator keeps freed pages for a while.
+        let token_bytes = live_bytes + live_bytes / 4;
         Self {
             weight_bytes: stages.iter().sum(),
             stage_bytes: stages.iter().copied().max().unwrap_or(0),
             token_bytes,
-            fixed_bytes: fixed_bytes + LEAST_WAVE_TOKENS * token_bytes,
+            fixed_bytes: fixed_bytes + 2 * LEAST_WAVE_TOKENS * token_bytes,
             layer_parameters: parameters / geometry.layers,
         }
     }
@@ -102,7 +104,7 @@ impl Sizes {
                 // other work go ahead sooner.
                 Backend::Cpu(_) => {
                     let busy_tokens = 96 * model.geometry.experts / model.geometry.top_k().max(1);
-                    ((180 << 20).max(busy_tokens * self.token_bytes), 1 << 30)
+                    ((225 << 20).max(busy_tokens * self.token_bytes), 1 << 30)
                 }
                 Backend::Generic(_) => (8 << 30, 16 << 30),
             };

@@ -6,10 +6,14 @@
 
 use anyhow::Result;
 use rayon::prelude::*;
+use routescope_kernels::release_freed_memory;
 use std::any::Any;
 use std::collections::VecDeque;
 use std::marker::PhantomData;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard};
+
+/// After evicting more than this at once, the pages go back to the system.
+const RELEASED_BYTES: usize = 48 << 20;
 
 type Loaded = Arc<dyn Any + Send + Sync>;
 
@@ -199,18 +203,22 @@ impl State {
 
     /// Evicts until `bytes` more fit, and says whether they do.
     fn make_room(&mut self, bytes: usize, may_go: impl Fn(&Self, &Part) -> bool) -> bool {
-        while self.resident_bytes + bytes
-            > self.budget_bytes.saturating_sub(self.held_bytes).max(self.least_bytes)
-        {
+        let (room, before) =
+            (self.budget_bytes.saturating_sub(self.held_bytes).max(self.least_bytes), self.resident_bytes);
+        while self.resident_bytes + bytes > room {
             let candidates = (self.entries.iter().enumerate())
                 .filter(|(_, entry)| matches!(entry.slot, Slot::Ready(_)) && may_go(self, &entry.part));
             let Some((index, _)) = candidates.max_by_key(|(_, entry)| self.distance(&entry.part)) else {
-                return false;
+                break;
             };
             self.entries[index].slot = Slot::Absent;
             self.resident_bytes -= self.entries[index].part.bytes;
         }
-        true
+        // One part's pages are reused for the next, but something large does not fit the holes of many.
+        if before - self.resident_bytes > RELEASED_BYTES {
+            release_freed_memory();
+        }
+        self.resident_bytes + bytes <= room
     }
 }
 

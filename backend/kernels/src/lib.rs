@@ -4,6 +4,7 @@
 //! CPU each operation is fused and vectorised, and a token's result depends neither on the other
 //! sequences nor on the number of threads. On other devices it is made of candle's operations.
 
+mod allocator;
 mod cpu;
 mod generic;
 mod latent;
@@ -19,6 +20,7 @@ mod weight;
 use candle_core::{Device, Result, Tensor};
 use std::ops::Range;
 
+pub use allocator::{Allocator, release_freed_memory};
 pub use cpu::Isa;
 pub use latent::{Entries, Latent, Pooling, Turn};
 pub use mixing::{Attention, DeltaNet, Past, Pasts, Positions};

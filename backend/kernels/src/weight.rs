@@ -60,10 +60,8 @@ impl Backend {
     pub fn matrix_bytes(&self, weight: &impl Source, precision: Precision) -> usize {
         let ((outputs, inputs), storage) = (weight.shape(), weight.storage());
         match (self, storage) {
-            (_, Storage::Quantised(_)) => outputs * storage.row_bytes(inputs),
-            (Self::Cpu(isa), Storage::Plain(dtype)) => {
-                cpu::Packed::plain_bytes(outputs, inputs, dtype, isa.kernel(precision))
-            }
+            (Self::Cpu(isa), _) => cpu::Packed::bytes(weight, isa.kernel_for(storage, precision)),
+            (Self::Generic(_), Storage::Quantised(_)) => outputs * storage.row_bytes(inputs),
             (Self::Generic(_), _) => outputs * inputs * generic::dtype(precision).size_in_bytes(),
         }
     }

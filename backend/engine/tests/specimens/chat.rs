@@ -16,10 +16,30 @@ fn rendered(files: &[(&str, Option<&str>)]) -> anyhow::Result<String> {
 
 #[test]
 fn prompts_match_transformers() {
-    let model = open(&fixture("llama"));
-    for (message, wanted) in ORACLE.messages.iter().zip(&ORACLE.prompts) {
-        assert_eq!(&chat(&model, message).unwrap(), wanted);
+    for (model, oracle) in exact_models().take(2) {
+        for (message, wanted) in oracle.messages.iter().zip(&oracle.prompts) {
+            assert_eq!(&chat(&model, message).unwrap(), wanted);
+        }
     }
+}
+
+#[test]
+fn qwen3_5_is_asked_not_to_think() {
+    let model = open(&fixture("qwen3.5"));
+    let wanted = "<|im_start|>user\nHi<|im_end|>\n<|im_start|>assistant\n<think>\n\n</think>\n\n";
+    assert_eq!(model.decode(&chat(&model, " Hi\n").unwrap()), wanted);
+}
+
+#[test]
+fn a_template_may_use_the_constructs_of_qwens() {
+    let template = "{%- macro text(value, loud=false) %}{{- value if value is string and value is not mapping }}\
+        {%- endmacro %}{%- set seen = namespace(last=messages|length - 1) %}\
+        {%- for turn in messages[::-1] %}{%- set said = text(turn.content)|trim %}\
+        {%- if not(said.startswith('<') and said.endswith('>')) %}{%- set seen.last = said + '\\n' %}{%- endif %}\
+        {%- set unused = said | tojson | safe if said is sequence else said | string %}{%- endfor %}\
+        {{- seen.last }}{{- tools and tools is iterable and 'tools' or '' }}\
+        {%- if enable_thinking is defined and enable_thinking is false %}off{%- endif %}";
+    assert_eq!(rendered(&[(TEMPLATE, Some(template))]).unwrap(), "Hi\noff");
 }
 
 #[test]

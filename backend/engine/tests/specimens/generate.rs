@@ -54,6 +54,33 @@ fn each_of_the_three_files_can_name_a_stop_token() {
 }
 
 #[test]
+fn qwen3_5_stops_at_both_its_tokens_whatever_its_files_name() {
+    let config =
+        std::fs::read_to_string(fixture("qwen3.5/config.json")).unwrap().replace("eos_token_id", "unread");
+    let folder =
+        copy_with("qwen3.5", &[("config.json", Some(&config)), ("tokenizer_config.json", Some("{}"))]);
+    let model = open(folder.path());
+    let replies = generate(&model, &requests(&model, &QWEN_ORACLE), QWEN_ORACLE.reply_tokens);
+    assert!(replies.iter().map(|reply| &reply.tokens).eq(QWEN_ORACLE.replies.values().flatten()));
+
+    let mut stops = std::collections::BTreeSet::new();
+    for (request, reply) in
+        requests(&model, &QWEN_ORACLE).iter().zip(replies).filter(|(_, reply)| reply.is_stopped)
+    {
+        // With the two tokens renamed, the reply runs on through the one that stopped it.
+        let tokenizer = std::fs::read_to_string(fixture("qwen3.5/tokenizer.json")).unwrap();
+        std::fs::write(
+            folder.path().join("tokenizer.json"),
+            tokenizer.replace("<|im_end|>", "<a>").replace("<|endoftext|>", "<b>"),
+        )
+        .unwrap();
+        let endless = generate(&open(folder.path()), std::slice::from_ref(request), QWEN_ORACLE.reply_tokens);
+        stops.insert(model.decode(&endless[0].tokens[reply.tokens.len()..][..1]));
+    }
+    assert_eq!(Vec::from_iter(stops), ["<|endoftext|>", "<|im_end|>"]);
+}
+
+#[test]
 fn a_reply_depends_neither_on_its_batch_nor_on_the_threads() {
     for model in cpus().map(|backend| llama(backend, Precision::Fast)) {
         let requests = requests(&model, &ORACLE);

@@ -99,8 +99,12 @@ fn exact_models() -> impl Iterator<Item = (Model, &'static Oracle)> {
 
 /// A copy of the tiny Llama, with some files replaced or, for `None`, removed.
 fn llama_with(files: &[(&str, Option<&str>)]) -> TempDir {
+    copy_with("llama", files)
+}
+
+fn copy_with(checkpoint: &str, files: &[(&str, Option<&str>)]) -> TempDir {
     let folder = TempDir::new().unwrap();
-    for file in fixture("llama").read_dir().unwrap().map(Result::unwrap) {
+    for file in fixture(checkpoint).read_dir().unwrap().map(Result::unwrap) {
         std::fs::copy(file.path(), folder.path().join(file.file_name())).unwrap();
     }
     for (name, text) in files {

@@ -4,8 +4,8 @@
 //! columns, 4 and 5 the rows, and 6 and 7 the weights. As in the other kernels, each output is summed
 //! over the depth in order, whatever is beside it.
 
+use super::buffer::Words;
 use super::operand::{LINE_WORDS, Row};
-use super::packed::Words;
 use std::arch::asm;
 use std::arch::x86_64::{__cpuid_count, _MM_HINT_T1, _mm_prefetch};
 use std::cell::RefCell;

@@ -1,7 +1,7 @@
 //! Causal attention in f32, a few queries at a time.
 
+use super::buffer::Words;
 use super::operand::Row;
-use super::packed::Words;
 use super::tile::{Kernel, Panel, TILE_ROWS};
 use super::{tensor_by_blocks, vector, with_values};
 use crate::{Attention, Past, Pasts, Positions, blocks};

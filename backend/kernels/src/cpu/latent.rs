@@ -1,8 +1,9 @@
 //! The parts of attention over one shared vector. Each token is worked out by itself: its many heads
 //! make the products large enough.
 
+use super::buffer::Words;
 use super::operand::Row;
-use super::packed::{Words, interleave};
+use super::packed::interleave;
 use super::tile::{Kernel, Panel};
 use super::{map_rows, tensor_by_blocks, vector, with_values};
 use crate::{Entries, Latent, Pooling, Turn, blocks};

@@ -1,10 +1,11 @@
 //! A weight packed once into the panels that its kernel reads.
 
-use super::operand::{LINE_WORDS, Operand, Row, Rows};
+use super::buffer::{Buffer, Words, footprint};
+use super::operand::{Operand, Row, Rows};
 use super::tile::{Kernel, Panel, Run};
 use super::{quantised, vector, with_values};
 use crate::{Format, Source, Storage, Strip, blocks};
-use bytemuck::{Pod, Zeroable, cast_slice, cast_slice_mut};
+use bytemuck::{Pod, cast_slice_mut};
 use candle_core::{DType, Result, Tensor, WithDType, bail};
 use half::{bf16, f16, slice::HalfFloatSliceExt};
 use std::ops::Range;
@@ -26,17 +27,17 @@ pub struct Packed {
 /// `[panels, depth, width]`, the last panel padded with zeros.
 enum Panels {
     Encoded {
-        words: Words,
+        words: Buffer<u32>,
         scales: Vec<f32>,
     },
     /// 16-bit weights of an f32 kernel keep their size, and are widened a panel at a time.
-    Bf16(Vec<bf16>),
-    F16(Vec<f16>),
+    Bf16(Buffer<bf16>),
+    F16(Buffer<f16>),
     /// So do these, for any kernel. The depths are a row's words of codes, and its scales.
     Quantised {
         format: Format,
-        codes: Words,
-        scales: Vec<u8>,
+        codes: Buffer<u32>,
+        scales: Buffer<u8>,
     },
 }
 
@@ -55,13 +56,17 @@ impl Packed {
         Ok(Self { kernel, inputs, outputs, panels })
     }
 
-    /// What a weight that is not quantised occupies.
-    pub fn plain_bytes(outputs: usize, inputs: usize, stored: DType, kernel: Kernel) -> usize {
-        let row_bytes = match kernel.operand {
-            Operand::F32 => inputs * stored.size_in_bytes(),
-            operand => operand.words_for(inputs) * size_of::<u32>(),
-        };
-        outputs.next_multiple_of(kernel.width) * row_bytes
+    /// What [`Self::new`] would occupy.
+    pub fn bytes(weight: &impl Source, kernel: Kernel) -> usize {
+        let (outputs, inputs) = weight.shape();
+        let buffer = |row_bytes: usize| footprint(outputs.next_multiple_of(kernel.width) * row_bytes);
+        match (weight.storage(), kernel.operand) {
+            (Storage::Quantised(format), _) => {
+                buffer(inputs / format.per_word() * size_of::<u32>()) + buffer(format.groups(inputs))
+            }
+            (plain, Operand::F32) => buffer(plain.row_bytes(inputs)),
+            (_, operand) => buffer(operand.words_for(inputs) * size_of::<u32>()),
+        }
     }
 
     fn is_quantised(&self) -> bool {
@@ -155,7 +160,7 @@ fn encoded<T: WithDType>(
 ) -> Result<Panels> {
     let (outputs, inputs) = weight.shape();
     let (padded, depth) = (outputs.next_multiple_of(kernel.width), kernel.operand.words_for(inputs));
-    let (mut words, mut scales) = (Words::zeroed(padded * depth), Vec::new());
+    let (mut words, mut scales) = (Buffer::zeroed(padded * depth)?, Vec::new());
     let (mut wide, mut rows) = (vec![0.0; kernel.width * inputs], Rows::default());
     for (strip, panel) in strips(weight, kernel.width).zip(words.chunks_mut(kernel.width * depth)) {
         with_values(&plain(strip?), |source: &[T]| {
@@ -171,9 +176,9 @@ fn encoded<T: WithDType>(
     Ok(Panels::Encoded { words, scales })
 }
 
-fn transposed<T: WithDType + Pod>(weight: &impl Source, width: usize) -> Result<Vec<T>> {
+fn transposed<T: WithDType + Pod>(weight: &impl Source, width: usize) -> Result<Buffer<T>> {
     let (outputs, inputs) = weight.shape();
-    let mut panels = bytemuck::zeroed_vec(outputs.next_multiple_of(width) * inputs);
+    let mut panels = Buffer::zeroed(outputs.next_multiple_of(width) * inputs)?;
     for (strip, panel) in strips(weight, width).zip(panels.chunks_mut(width * inputs)) {
         with_values(&plain(strip?), |source: &[T]| interleave(panel, width, source.chunks(inputs)))?;
     }
@@ -184,7 +189,7 @@ fn still_quantised(weight: &impl Source, format: Format, width: usize) -> Result
     let (outputs, inputs) = weight.shape();
     let (padded, words, groups) =
         (outputs.next_multiple_of(width), inputs / format.per_word(), format.groups(inputs));
-    let (mut all_codes, mut all_scales) = (Words::zeroed(padded * words), vec![0; padded * groups]);
+    let (mut all_codes, mut all_scales) = (Buffer::zeroed(padded * words)?, Buffer::zeroed(padded * groups)?);
     let panels = all_codes.chunks_mut(width * words).zip(all_scales.chunks_mut(width * groups));
     for (strip, (code_panel, scale_panel)) in strips(weight, width).zip(panels) {
         let Strip::Quantised { codes, scales } = strip? else { panic!("a source keeps to its storage") };
@@ -219,41 +224,5 @@ pub(super) fn interleave<'a, T: Copy + 'a>(
                 line[column] = value;
             }
         }
-    }
-}
-
-/// Words that start on a cache line, so that no vector load straddles two.
-#[derive(Clone, Default)]
-pub(super) struct Words(Vec<Line>);
-
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C, align(64))]
-struct Line([u32; LINE_WORDS]);
-
-impl Words {
-    /// Every panel width is a whole number of lines.
-    pub fn zeroed(count: usize) -> Self {
-        Self(bytemuck::zeroed_vec(count.div_ceil(LINE_WORDS)))
-    }
-
-    /// Appends zeros, and allocates no more than it needs.
-    pub fn grow_to(&mut self, count: usize) {
-        let lines = count.div_ceil(LINE_WORDS);
-        self.0.reserve_exact(lines - self.0.len());
-        self.0.resize(lines, Line::zeroed());
-    }
-}
-
-impl std::ops::Deref for Words {
-    type Target = [u32];
-
-    fn deref(&self) -> &[u32] {
-        cast_slice(&self.0)
-    }
-}
-
-impl std::ops::DerefMut for Words {
-    fn deref_mut(&mut self) -> &mut [u32] {
-        cast_slice_mut(&mut self.0)
     }
 }

@@ -1,0 +1,10 @@
+//! The allocator that the kernels are tuned for. It reuses the pages of freed activations, where the
+//! system's would fault in new ones.
+
+pub use mimalloc::MiMalloc as Allocator;
+
+/// Gives freed pages back to the system now, and not about a second later.
+pub fn release_freed_memory() {
+    // SAFETY: it may be called from any thread at any time, and touches only what was freed.
+    unsafe { libmimalloc_sys::mi_collect(true) }
+}
