@@ -209,6 +209,7 @@ impl Family {
                     );
                 }
             }
+            assert_eq!(has_skipped, model.info.geometry.rule.is_some());
         }
     }
 

@@ -65,7 +65,7 @@ fn a_catalog_of_qwen3_5_goes_through_every_tier_alike_when_it_is_streamed() {
         let lab = TempLab::with_model(&model).env("ROUTESCOPE_MEMORY", &limit.to_string());
         lab.ask("specimens scan --sample 12");
         lab.ask("specimens settings --reply-tokens 6 --kl 0 1000 --agreement 0 1");
-        assert_eq!(lab.ask("specimens test --most 1")["funnel"]["tested"][0], 8);
+        assert_eq!(lab.ask("specimens test --most 2")["funnel"]["tested"][0], 8);
         lab.ask("specimens test L0N3+1");
         lab.ask("specimens show L0N3+1")
     });
