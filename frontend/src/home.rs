@@ -1,15 +1,17 @@
 //! What the lab holds, and where to start.
 
-use crate::group::{Chosen, TintKey, group_tints, strongest_in};
+use crate::group::{Chosen, TintKey, group_tints, rates_in_corpora, strongest_in};
+use crate::imported::imported_tag;
 use crate::lab::Lab;
 use crate::page::{Page, expert_link};
 use crate::passage::{Captured, Focus, Opened, PassageGate, PassagePicker, PasteButton, TokenText};
 use crate::scope::Baseline;
-use crate::ui::Icon;
+use crate::ui::{Icon, remounted};
 use leptos::prelude::*;
 use routescope_shared::api::Group;
 use routescope_shared::corpus::CorpusSummary;
 use routescope_shared::format::{counted, grouped};
+use routescope_shared::imported::{Detail, rejection_count};
 use std::sync::Arc;
 
 const VIEWS: [(Page, Icon, &str); 9] = [
@@ -37,6 +39,18 @@ pub fn Home() -> impl IntoView {
             geometry.experts
         ))
     };
+    let has_only_totals = Memo::new(move |_| {
+        opened.variant.read().is_none() && lab.corpora.read().iter().any(|corpus| !corpus.has_tokens())
+    });
+    let opening = move || {
+        match has_only_totals.get() && !lab.groups.read().is_empty() {
+        true => {
+            let title = move || chosen.group.get().map(|group| format!("{} in each corpus", group.name)).unwrap_or_default();
+            untrack(|| rates_in_corpora(Signal::derive(title), chosen.active.into()).into_any())
+        }
+        false => view! { <PassageGate opened children=move |captured| taste(captured, chosen, baseline).into_any() /> }.into_any(),
+    }
+    };
     let card = |(page, icon, text): (Page, Icon, &'static str)| {
         view! {
             <a class="card view-card" href=page.link(&[])>
@@ -52,14 +66,18 @@ pub fn Home() -> impl IntoView {
                 <h1>"Which experts read which words?"</h1>
                 <p>
                     "A mixture-of-experts model uses only a small part of itself on each token."{about_model}
-                    " Start with a passage, or paste your own."
+                    {move || match (lab.can_run(), has_only_totals.get()) {
+                        (_, true) => " This lab holds imported totals of how often each expert fired.",
+                        (true, _) => " Start with a passage, or paste your own.",
+                        (false, _) => " Start with a passage.",
+                    }}
                 </p>
-                <div class="toolbar">
+                <div class="toolbar" hidden=has_only_totals>
                     <PassagePicker opened />
                     <PasteButton key=opened.key />
                 </div>
             </section>
-            <PassageGate opened children=move |captured| taste(captured, chosen, baseline).into_any() />
+            {remounted(opening)}
             <nav class="views" aria-label="Views">
                 {VIEWS.map(card)}
             </nav>
@@ -88,7 +106,8 @@ pub fn Home() -> impl IntoView {
 }
 
 fn taste(captured: Arc<Captured>, chosen: Chosen, baseline: Baseline) -> impl IntoView {
-    let (scale, held) = (baseline.tint_scale(captured.clone(), chosen), captured.clone());
+    let (scale, held) =
+        (baseline.tint_scale(captured.clone(), chosen, !captured.is_imported()), captured.clone());
     let tints = Signal::derive(move || group_tints(&held, &chosen.active.read(), scale.get()));
     let text = TokenText::new(captured.clone(), Focus::new("token", captured.tokens()), tints);
     let caption = move || {
@@ -115,13 +134,22 @@ fn taste(captured: Arc<Captured>, chosen: Chosen, baseline: Baseline) -> impl In
 }
 
 fn corpus_row(corpus: CorpusSummary) -> impl IntoView {
+    let mut counts = [corpus.passages, corpus.captured, corpus.rejected].map(grouped);
+    if let Some(origin) = &corpus.imported {
+        let rejected = rejection_count(corpus.rejected, corpus.rejected_arrays);
+        counts[1] = "–".into();
+        counts[2] = rejected.map_or("0".into(), |count| count.trim_end_matches(" rejected").into());
+        if origin.detail == Detail::CorpusTotals {
+            counts[0] = "totals".into();
+        }
+    }
     view! {
         <tr>
             <td>
                 <a href=Page::Corpora.link(&[("corpus", &corpus.id.to_string())])>{corpus.name}</a>
+                {corpus.imported.is_some().then(imported_tag)}
             </td>
-            {[corpus.passages, corpus.captured, corpus.rejected]
-                .map(|count| view! { <td>{grouped(count)}</td> })}
+            {counts.map(|count| view! { <td>{count}</td> })}
         </tr>
     }
 }
@@ -129,7 +157,7 @@ fn corpus_row(corpus: CorpusSummary) -> impl IntoView {
 fn group_row(group: Group) -> impl IntoView {
     view! {
         <div class="group-row">
-            <a href=Page::Explorer.link(&[("group", &group.name), ("off", "")])>
+            <a href=Page::Group.link(&[("group", &group.name), ("off", "")])>
                 <b>{group.name.clone()}</b>
             </a>
             <span class="links">{group.experts.into_iter().map(expert_link).collect_view()}</span>

@@ -86,10 +86,14 @@ pub fn Awaited(task: Task, action: &'static str) -> impl IntoView {
         if lab.model.read().is_some() { own } else { first }.map(|job| job.id)
     });
     let start = move || lab.send(Action::Start(task.get_value()));
+    let runs_shown_model = matches!(*task.read_value(), Task::CapturePassage(_) | Task::Read(..));
+    if let Some(reason) = lab.cannot_run.get_untracked().filter(|_| runs_shown_model) {
+        return view! { <p class="muted">{reason}</p> }.into_any();
+    }
     if Url::get().was_used() && job.get_untracked().is_none() {
         start();
     }
-    move || match job.get() {
+    let shown = move || match job.get() {
         Some(id) => view! { <JobRow id /> }.into_any(),
         None => view! {
             <button class="primary" on:click=move |_| start()>
@@ -97,15 +101,16 @@ pub fn Awaited(task: Task, action: &'static str) -> impl IntoView {
             </button>
         }
         .into_any(),
-    }
+    };
+    shown.into_any()
 }
 
 /// There while a corpus has passages that have not run.
 pub fn capture_button(lab: Lab, corpus: &CorpusSummary) -> impl IntoView + use<> {
-    let (id, left) = (corpus.id, corpus.passages - corpus.captured - corpus.rejected);
+    let (id, left) = (corpus.id, (corpus.passages - corpus.captured).saturating_sub(corpus.rejected));
     let is_open =
         move || lab.jobs.read().iter().any(|job| job.task == Task::CaptureCorpus(id) && job.state.is_open());
-    (left > 0).then(|| {
+    (left > 0 && lab.can_run()).then(|| {
         view! {
             <button
                 class="primary"

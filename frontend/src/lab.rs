@@ -4,7 +4,7 @@ use crate::api::{self, Failure};
 use gloo_timers::future::TimeoutFuture;
 use leptos::prelude::*;
 use leptos::task::spawn_local;
-use routescope_shared::api::{Action, CorpusId, Group, ModelInfo, Outcome, Overview};
+use routescope_shared::api::{Action, CorpusId, Group, ModelInfo, Outcome, Overview, PassageId};
 use routescope_shared::corpus::CorpusSummary;
 use routescope_shared::geometry::Geometry;
 use routescope_shared::job::Job;
@@ -20,6 +20,9 @@ pub struct Lab {
     /// `None` until the server has first answered.
     pub model_name: Memo<Option<String>>,
     pub model: Memo<Option<ModelInfo>>,
+    /// Why the server does not run it.
+    pub cannot_run: Memo<Option<String>>,
+    pub models: Memo<Vec<String>>,
     pub corpora: Memo<Vec<CorpusSummary>>,
     pub groups: Memo<Vec<Group>>,
     pub catalogs: Memo<Vec<(CatalogId, String)>>,
@@ -30,6 +33,11 @@ pub struct Lab {
     pub trouble: RwSignal<Option<Failure>>,
     /// Why the last action without a form of its own failed.
     pub complaint: RwSignal<Option<Failure>>,
+}
+
+/// A model's name without its owner or its folders.
+pub fn short_name(name: &str) -> String {
+    name.rsplit('/').next().unwrap_or(name).into()
 }
 
 impl Lab {
@@ -45,6 +53,8 @@ impl Lab {
             overview,
             model_name: part(overview, |overview| Some(overview.model_name.clone())),
             model: part(overview, |overview| overview.model.clone()),
+            cannot_run: part(overview, |overview| overview.cannot_run.clone()),
+            models: part(overview, |overview| overview.models.clone()),
             corpora: part(overview, |overview| overview.corpora.clone()),
             groups: part(overview, |overview| overview.groups.clone()),
             catalogs: part(overview, |overview| overview.catalogs.clone()),
@@ -85,8 +95,20 @@ impl Lab {
             .get()
             .into_iter()
             .filter(is_listed)
-            .map(|corpus| (corpus.id.to_string(), corpus.name))
+            .map(|own| {
+                (own.id.to_string(), own.name + if own.imported.is_some() { " (imported)" } else { "" })
+            })
             .collect()
+    }
+
+    pub fn can_run(self) -> bool {
+        self.cannot_run.read().is_none()
+    }
+
+    /// The first that has tokens to show, or can get them.
+    pub fn first_passage(self) -> Option<PassageId> {
+        let is_readable = |own: &&CorpusSummary| own.has_tokens() && (own.captured > 0 || self.can_run());
+        self.corpora.read().iter().find(is_readable).map(|corpus| corpus.first_passage)
     }
 
     /// Returns once the lab's state shows the action.

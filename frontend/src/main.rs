@@ -12,6 +12,7 @@ mod explorer;
 mod figure;
 mod group;
 mod home;
+mod imported;
 mod jobs;
 mod lab;
 mod lens;

@@ -16,6 +16,7 @@ pub enum Page {
     Compare,
     Atlas,
     Expert,
+    Group,
     Lens,
     Experiments,
     Claims,
@@ -26,13 +27,14 @@ pub enum Page {
 
 impl Page {
     /// In the order of the menu, each with its name in the address and its title.
-    pub const ALL: [(Self, &str, &str); 12] = [
+    pub const ALL: [(Self, &str, &str); 13] = [
         (Self::Home, "", "Home"),
         (Self::Explorer, "explorer", "Explorer"),
         (Self::Animation, "animation", "Animation"),
         (Self::Compare, "compare", "Side by side"),
         (Self::Atlas, "atlas", "Atlas"),
         (Self::Expert, "expert", "Expert"),
+        (Self::Group, "group", "Group"),
         (Self::Lens, "lens", "Lens"),
         (Self::Experiments, "experiments", "Experiments"),
         (Self::Claims, "claims", "Claims"),

@@ -2,14 +2,15 @@
 
 use crate::api::Failure;
 use crate::jobs::JobsMenu;
-use crate::lab::Lab;
+use crate::lab::{Lab, short_name};
 use crate::page::Page;
 use crate::scope::NeedsRouting;
 use crate::theme::{Theme, ThemeSwitch};
-use crate::ui::{Icon, Skeleton, remounted};
+use crate::ui::{Dialog, Icon, Skeleton, remounted};
 use crate::url::Url;
 use crate::{
-    animation, atlas, claims, compare, corpora, experiments, expert, explorer, home, lens, lesson, specimens,
+    animation, atlas, claims, compare, corpora, experiments, expert, explorer, group, home, lens, lesson,
+    specimens,
 };
 use leptos::prelude::*;
 
@@ -18,7 +19,7 @@ pub fn Shell() -> impl IntoView {
     Url::provide();
     Theme::provide();
     Lab::provide();
-    let lab = Lab::get();
+    let (lab, intake) = (Lab::get(), corpora::RoutingIntake::default());
     let has_answered = Memo::new(move |_| lab.model_name.read().is_some());
     let page = Page::current();
     Effect::new(move || document().set_title(&format!("{} · Routescope", page.get().title())));
@@ -29,7 +30,9 @@ pub fn Shell() -> impl IntoView {
             </a>
         }
     };
-    let content = move || match page.get() {
+    // Nothing on a page holds for another model.
+    let shown = move || (lab.model_name.get(), page.get());
+    let content = move || match shown().1 {
         Page::Home => view! { <home::Home /> }.into_any(),
         Page::Explorer => view! { <explorer::Explorer /> }.into_any(),
         Page::Animation => view! {
@@ -56,12 +59,18 @@ pub fn Shell() -> impl IntoView {
             </NeedsRouting>
         }
         .into_any(),
+        Page::Group => view! {
+            <NeedsRouting>
+                <group::GroupPage />
+            </NeedsRouting>
+        }
+        .into_any(),
         Page::Lens => view! { <lens::Lens /> }.into_any(),
         Page::Experiments => view! { <experiments::Experiments /> }.into_any(),
         Page::Claims => view! { <claims::Claims /> }.into_any(),
         Page::Specimens => view! { <specimens::Specimens /> }.into_any(),
         Page::Lesson => view! { <lesson::Lesson /> }.into_any(),
-        Page::Corpora => view! { <corpora::Corpora /> }.into_any(),
+        Page::Corpora => view! { <corpora::Corpora routing=intake /> }.into_any(),
     };
     view! {
         <header class="masthead">
@@ -80,6 +89,9 @@ pub fn Shell() -> impl IntoView {
                 {remounted(content)}
             </Show>
         </main>
+        <Dialog title="Import routing" open=intake.is_open>
+            <corpora::RoutingForm intake />
+        </Dialog>
     }
 }
 
@@ -101,8 +113,8 @@ fn ModelBadge() -> impl IntoView {
     };
     view! {
         <div class="model" title=name style:visibility=move || is_aside.get().then_some("hidden")>
-            <b>{move || name().rsplit('/').next().map(String::from)}</b>
-            <span>{shape}</span>
+            <b>{move || short_name(&name())}</b>
+            <span>{shape}{move || lab.model.get().filter(|model| model.is_imported()).map(|_| " · imported")}</span>
         </div>
     }
 }

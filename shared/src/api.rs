@@ -7,6 +7,7 @@ use crate::experiment::Cost;
 use crate::geometry::Geometry;
 use crate::ids::ExpertId;
 use crate::import::{Document, ImportOptions};
+use crate::imported::{Origin, Receipt, RoutingOptions};
 use crate::job::{Job, JobId, Task};
 use crate::relay::Layout;
 use crate::report::ReportId;
@@ -29,10 +30,15 @@ pub const MAX_UPLOAD_BYTES: usize = 128 << 20;
 /// `api/overview`: small, and polled.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Overview {
-    /// The hub id or folder that this server runs.
+    /// The hub id or folder of the model that the pages show.
     pub model_name: String,
-    /// `None` until that model has first been opened.
+    /// `None` until that model has first been opened or imported.
     pub model: Option<ModelInfo>,
+    /// Why this server does not run it, as a sentence.
+    pub cannot_run: Option<String>,
+    /// The names of all that the pages can show.
+    pub models: Vec<String>,
+    /// Without the imported routing of other models.
     pub corpora: Vec<CorpusSummary>,
     pub groups: Vec<Group>,
     /// The ids and names of the specimen catalogs, oldest first.
@@ -49,7 +55,7 @@ pub struct Overview {
 pub struct ModelInfo {
     /// A hub id or a folder.
     pub name: String,
-    /// The hub's commit, or a hash of the folder's files.
+    /// The hub's commit, a hash of the folder's files, or `imported`.
     pub revision: String,
     pub family: String,
     pub geometry: Geometry,
@@ -110,7 +116,9 @@ pub struct PassageView {
     pub labels: Labels,
     pub text: String,
     pub verses: Vec<Verse>,
+    /// `None` too for imported totals, which have no tokens.
     pub capture: Option<CaptureHeader>,
+    pub imported: Option<Origin>,
     /// Under a knockout: the losses of the run that differs in nothing else.
     pub unedited_nll: Option<Vec<f32>>,
     /// Why the last attempt left no capture.
@@ -118,8 +126,11 @@ pub struct PassageView {
 }
 
 impl PassageView {
-    /// The same words in the other layout.
-    pub fn relaid(&self) -> Variant {
+    /// The same words in the other layout. An import cannot be re-laid, so it has its neighbour.
+    pub fn counterpart(&self) -> Variant {
+        if self.imported.is_some() {
+            return self.neighbours[1].or(self.neighbours[0]).unwrap_or(self.variant.passage).into();
+        }
         let other = if Layout::of(&self.text) == Layout::Verse { Layout::Prose } else { Layout::Verse };
         Variant { layout: Some(other), ..self.variant.clone() }
     }
@@ -133,7 +144,7 @@ pub struct CaptureHeader {
     pub manifest: Manifest,
     pub tokens: Vec<u32>,
     pub spans: Vec<Span>,
-    /// `[tokens - 1]`, in nats: entry `i` is the loss on token `i + 1`.
+    /// `[tokens - 1]`, in nats: entry `i` is the loss on token `i + 1`. Empty in an import.
     pub nll: Vec<f32>,
     pub sums: Sums,
 }
@@ -173,6 +184,13 @@ pub enum Action {
         options: ImportOptions,
         corpus: Option<String>,
     },
+    /// Stores routing that another program recorded, and shows its model.
+    ImportRouting {
+        documents: Vec<Document>,
+        options: RoutingOptions,
+    },
+    /// Shows the lab's model of this name.
+    Browse(String),
     /// An empty value removes the label.
     Relabel {
         passages: Passages,
@@ -216,5 +234,6 @@ pub enum Outcome {
     Corpus(CorpusId),
     Document(Document),
     Preview(Preview),
+    Receipt(Receipt),
     Cost(Cost),
 }

@@ -2,7 +2,7 @@
 
 use crate::geometry::Geometry;
 
-/// The router's decisions over consecutive tokens.
+/// The router's decisions over consecutive tokens. An import has only `experts`, of the rows that it captured.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Routing {
     /// `[tokens, rows, top_k]`, ascending along the last axis.

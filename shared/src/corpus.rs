@@ -2,7 +2,9 @@
 
 use crate::api::{CorpusId, Labels, PassageId};
 use crate::filter::{Facet, Filter};
+use crate::format::{counted, grouped};
 use crate::import::{Change, Format};
+use crate::imported::{Detail, Origin, Rejected, rejection_count};
 use crate::sums::Sums;
 use crate::text::TextCounts;
 use serde::{Deserialize, Serialize};
@@ -11,6 +13,7 @@ use serde::{Deserialize, Serialize};
 pub const PASTED_CORPUS: &str = "pasted";
 /// Passages in one page of a listing.
 pub const LISTED: usize = 50;
+pub const MOST_REJECTED: usize = 200;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct CorpusSummary {
@@ -19,8 +22,45 @@ pub struct CorpusSummary {
     pub first_passage: PassageId,
     pub passages: u64,
     pub captured: u64,
-    /// Passages with no capture, because the run was refused or broke an invariant.
+    /// Passages with no capture, because the run was refused or broke an invariant. Of imported routing, the
+    /// records that did not become passages.
     pub rejected: u64,
+    /// A corpus holds either text for the engine to capture, or routing that was imported.
+    pub imported: Option<Origin>,
+    /// Of imported routing: the arrays that were rejected from stored records, and the tokens.
+    pub rejected_arrays: u64,
+    pub imported_tokens: u64,
+}
+
+impl CorpusSummary {
+    /// Whether its passages can be read token by token.
+    pub fn has_tokens(&self) -> bool {
+        self.imported.as_ref().is_none_or(Origin::has_tokens)
+    }
+
+    /// Whether its tokens have classes.
+    pub fn has_text(&self) -> bool {
+        self.imported.as_ref().is_none_or(Origin::has_text)
+    }
+
+    /// Such as `6 passages, 5 captured, 1 rejected`.
+    pub fn holdings(&self) -> String {
+        let passages = counted(self.passages, "passage");
+        let Some(origin) = &self.imported else {
+            let rejected = (self.rejected > 0).then(|| format!(", {} rejected", grouped(self.rejected)));
+            return format!(
+                "{passages}, {} captured{}",
+                grouped(self.captured),
+                rejected.unwrap_or_default()
+            );
+        };
+        let held = match origin.detail {
+            Detail::CorpusTotals => format!("totals of {}", counted(self.imported_tokens, "token")),
+            _ => passages,
+        };
+        let rejected = rejection_count(self.rejected, self.rejected_arrays).map(|count| format!(", {count}"));
+        format!("{held} imported{}", rejected.unwrap_or_default())
+    }
 }
 
 /// `api/corpora/{id}`.
@@ -29,6 +69,8 @@ pub struct CorpusDetails {
     pub facets: Vec<Facet>,
     /// Oldest first.
     pub imports: Vec<ImportRecord>,
+    /// What imports of routing rejected, up to `MOST_REJECTED`.
+    pub rejected: Vec<Rejected>,
 }
 
 /// What reading one document did to its text.
@@ -67,6 +109,8 @@ pub struct PassageSummary {
     pub opening: String,
     pub counts: TextCounts,
     pub captured: bool,
+    /// `None` unless its routing was imported.
+    pub imported_tokens: Option<u64>,
 }
 
 /// `api/corpora/{id}/totals`: over the captured passages that a filter keeps. With `tokens`, the sums

@@ -14,6 +14,8 @@ pub struct Divergence {
     pub observed: Vec<f32>,
     /// For each row, the 2.5th and 97.5th percentiles under shuffled labels.
     pub band: Vec<[f32; 2]>,
+    /// Of the rows: those that an import lacks are left out.
+    pub layers: Vec<u16>,
     pub passages: [u64; 2],
     /// What was shuffled, such as `work`, and how many of them each set has.
     pub unit: String,

@@ -8,6 +8,15 @@ pub fn grouped(number: u64) -> String {
     }
 }
 
+/// To the nearest whole number, but a small one keeps a decimal.
+pub fn rounded(value: f64) -> String {
+    match value.abs() {
+        0.0 => "0".into(),
+        ..9.95 => format!("{value:.1}").replace('-', "−"),
+        size => format!("{}{}", if value < 0.0 { "−" } else { "" }, grouped(size.round() as u64)),
+    }
+}
+
 /// `1 passage`, `2,000 passages`.
 pub fn counted(number: u64, noun: &str) -> String {
     format!("{} {noun}{}", grouped(number), if number == 1 { "" } else { "s" })
@@ -16,6 +25,11 @@ pub fn counted(number: u64, noun: &str) -> String {
 /// `0.1234` as `12.3%`.
 pub fn percent(share: f64) -> String {
     format!("{:.1}%", share * 100.0)
+}
+
+/// Likewise, but a small share keeps two digits, so that it does not read as none.
+pub fn fine_percent(share: f64) -> String {
+    if share > 0.0 && share < 0.001 { format!("{}%", significant(share * 100.0, 2)) } else { percent(share) }
 }
 
 /// About `digits` significant digits, with a true minus sign.
@@ -72,6 +86,7 @@ mod tests {
     #[test]
     fn numbers_and_sentences() {
         assert_eq!([999, 1_000, 12_034_005].map(grouped), ["999", "1,000", "12,034,005"]);
+        assert_eq!([0.0, 0.26, -22.9, 260_891.6].map(rounded), ["0", "0.3", "−23", "260,892"]);
         let values = [0.0, 0.012_345, -1.5, 1234.5, 3e30].map(|value| significant(value, 3));
         assert_eq!(values, ["0", "0.0123", "−1.50", "1234", "3.00e30"]);
         assert_eq!(

@@ -90,6 +90,7 @@ pub enum Phase {
     Scanning,
     Generating,
     Listening,
+    Importing,
 }
 
 impl Phase {
@@ -107,13 +108,14 @@ impl Phase {
             Self::Scanning => "Scanning",
             Self::Generating => "Generating",
             Self::Listening => "Reading the lab's passages",
+            Self::Importing => "Importing",
         }
     }
 
     /// What its progress counts.
     pub fn unit(self) -> &'static str {
         match self {
-            Self::Downloading => "byte",
+            Self::Downloading | Self::Importing => "byte",
             Self::Waiting | Self::Loading | Self::Reading => "layer",
             Self::Capturing | Self::Ablating | Self::Probing | Self::Generating | Self::Listening => "token",
             Self::Calibrating | Self::Scanning => "specimen",

@@ -16,10 +16,15 @@ pub struct Piece {
     /// Little-endian words. From the low bit up: expert, gate code, norm code.
     slots: Vec<[u8; 4]>,
     margin_codes: Vec<u8>,
+    /// Of imported routing, which has nothing else.
+    bare_experts: Vec<u16>,
 }
 
 impl Piece {
     pub fn pack(routing: &Routing) -> Self {
+        if routing.gates.len() < routing.experts.len() {
+            return Self { bare_experts: routing.experts.clone(), ..Self::pack(&Routing::default()) };
+        }
         let largest_id = routing.experts.iter().copied().max().unwrap_or(0);
         let expert_bits = u16::BITS - largest_id.leading_zeros();
         let gate_bits = (u32::BITS - expert_bits) / 2;
@@ -32,7 +37,7 @@ impl Piece {
         };
         let slots = (0..routing.experts.len()).map(word).collect();
         let margin_codes = routing.margins.iter().map(|&margin| margins.encode(margin) as u8).collect();
-        Self { expert_bits, gates, norms, margins, slots, margin_codes }
+        Self { expert_bits, gates, norms, margins, slots, margin_codes, bare_experts: Vec::new() }
     }
 
     pub fn unpack(&self) -> Routing {
@@ -40,7 +45,10 @@ impl Piece {
             self.slots.iter().map(move |&word| (u32::from_le_bytes(word) >> shift) & ((1 << bits) - 1))
         };
         Routing {
-            experts: field(0, self.expert_bits).map(|id| id as u16).collect(),
+            experts: field(0, self.expert_bits)
+                .map(|id| id as u16)
+                .chain(self.bare_experts.clone())
+                .collect(),
             gates: self.gates.decode(field(self.expert_bits, self.gates.bits)),
             norms: self.norms.decode(field(self.expert_bits + self.gates.bits, self.norms.bits)),
             margins: self.margins.decode(self.margin_codes.iter().map(|&code| code.into())),
@@ -114,7 +122,9 @@ mod tests {
     }
 
     #[test]
-    fn a_dense_model_has_empty_pieces() {
+    fn a_dense_model_has_empty_pieces_and_an_import_only_experts() {
+        let imported = Routing { experts: vec![3, 383], ..Routing::default() };
+        assert_eq!(Piece::pack(&imported).unpack(), imported);
         assert_eq!(Piece::pack(&Routing::default()).unpack(), Routing::default());
     }
 }

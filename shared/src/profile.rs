@@ -2,6 +2,7 @@
 
 use crate::api::PassageId;
 use crate::ids::ExpertId;
+use crate::imported::Origin;
 use crate::sums::{Activity, CLASSES};
 use crate::text::{Span, clusters, spelling};
 use serde::{Deserialize, Serialize};
@@ -14,6 +15,8 @@ const TOKENS_AFTER: usize = 14;
 pub struct Profile {
     pub expert: ExpertId,
     pub passages: u64,
+    /// What it cannot support is empty below.
+    pub imported: Option<Origin>,
     pub by_class: [Activity; CLASSES],
     /// Each label with its values.
     pub by_label: Vec<(String, Vec<(String, Activity)>)>,
@@ -29,7 +32,8 @@ pub struct Profile {
     pub similar_tokens: u64,
 }
 
-/// One token in the text around it. Its strength is an expert's REAP, or the damage of a knockout.
+/// One token in the text around it. Its strength is an expert's REAP, 1 for an imported firing, or the
+/// damage of a knockout.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Context {
     pub passage: PassageId,

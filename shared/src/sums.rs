@@ -4,18 +4,24 @@ use crate::capture::Routing;
 use crate::geometry::Geometry;
 use crate::text::TokenClass;
 use serde::{Deserialize, Serialize};
+use std::ops::Range;
 
 pub const CLASSES: usize = TokenClass::ALL.len();
 
 /// Totals over the tokens of one or many passages, by token class. A passage's first token is an
-/// attention sink with outsized norms, and is left out.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+/// attention sink with outsized norms, and is left out, except from totals that were imported as such.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Sums {
     pub tokens: [u32; CLASSES],
     /// For each cell of the geometry.
     pub firings: Vec<[u32; CLASSES]>,
-    /// For each cell, the sum of REAP.
+    /// For each cell, the sum of REAP. Empty if no token came with any.
     pub reap: Vec<[f32; CLASSES]>,
+    /// The part of `tokens` and `firings` that was imported without REAP. The firings are empty if none was.
+    pub bare_tokens: [u32; CLASSES],
+    pub bare_firings: Vec<[u32; CLASSES]>,
+    /// The cells of layers that an import lacks.
+    pub uncaptured: Vec<Range<usize>>,
 }
 
 /// One expert over some tokens.
@@ -24,12 +30,21 @@ pub struct Activity {
     pub tokens: u32,
     pub firings: u32,
     pub reap: f64,
+    /// The part of the tokens and firings whose REAP is unknown.
+    pub bare_tokens: u32,
+    pub bare_firings: u32,
 }
 
 impl Activity {
-    pub fn add_firing(&mut self, reap: f32) {
+    pub fn add_token(&mut self, has_reap: bool) {
+        self.tokens += 1;
+        self.bare_tokens += u32::from(!has_reap);
+    }
+
+    pub fn add_firing(&mut self, reap: Option<f32>) {
         self.firings += 1;
-        self.reap += f64::from(reap);
+        self.bare_firings += u32::from(reap.is_none());
+        self.reap += f64::from(reap.unwrap_or(0.0));
     }
 
     /// Firings per token.
@@ -39,12 +54,12 @@ impl Activity {
 
     /// The mean over the tokens routed to the expert: undefined with none.
     pub fn mean_reap(&self) -> Option<f64> {
-        (self.firings > 0).then(|| self.reap / f64::from(self.firings))
+        (self.firings > self.bare_firings).then(|| self.reap / f64::from(self.firings - self.bare_firings))
     }
 
     /// Firing rate times mean REAP.
     pub fn contribution(&self) -> Option<f64> {
-        (self.tokens > 0).then(|| self.reap / f64::from(self.tokens))
+        (self.tokens > self.bare_tokens).then(|| self.reap / f64::from(self.tokens - self.bare_tokens))
     }
 }
 
@@ -54,6 +69,8 @@ impl std::iter::Sum for Activity {
             tokens: a.tokens + b.tokens,
             firings: a.firings + b.firings,
             reap: a.reap + b.reap,
+            bare_tokens: a.bare_tokens + b.bare_tokens,
+            bare_firings: a.bare_firings + b.bare_firings,
         })
     }
 }
@@ -68,7 +85,7 @@ pub fn effective_experts(firings: &[u32]) -> Option<f64> {
 impl Sums {
     pub fn zero(geometry: &Geometry) -> Self {
         let cells = geometry.cells();
-        Self { tokens: [0; CLASSES], firings: vec![[0; CLASSES]; cells], reap: vec![[0.0; CLASSES]; cells] }
+        Self { firings: vec![[0; CLASSES]; cells], reap: vec![[0.0; CLASSES]; cells], ..Self::default() }
     }
 
     /// The totals of one passage, given the class of each of its tokens.
@@ -88,12 +105,34 @@ impl Sums {
     }
 
     pub fn add(&mut self, other: &Self) {
-        fn add_to<T: Copy + std::ops::AddAssign>(totals: &mut [T], parts: &[T]) {
-            totals.iter_mut().zip(parts).for_each(|(total, &part)| *total += part);
+        fn add_to<T: Copy + Default + std::ops::AddAssign>(
+            totals: &mut Vec<[T; CLASSES]>,
+            parts: &[[T; CLASSES]],
+        ) {
+            totals.resize(totals.len().max(parts.len()), [T::default(); CLASSES]);
+            totals
+                .as_flattened_mut()
+                .iter_mut()
+                .zip(parts.as_flattened())
+                .for_each(|(total, &part)| *total += part);
         }
-        add_to(&mut self.tokens, &other.tokens);
-        add_to(self.firings.as_flattened_mut(), other.firings.as_flattened());
-        add_to(self.reap.as_flattened_mut(), other.reap.as_flattened());
+        for class in 0..CLASSES {
+            self.tokens[class] += other.tokens[class];
+            self.bare_tokens[class] += other.bare_tokens[class];
+        }
+        add_to(&mut self.firings, &other.firings);
+        add_to(&mut self.reap, &other.reap);
+        add_to(&mut self.bare_firings, &other.bare_firings);
+        // The passages of one corpus lack the same layers.
+        self.uncaptured.clone_from(&other.uncaptured);
+    }
+
+    pub fn has_reap(&self) -> bool {
+        self.tokens != self.bare_tokens
+    }
+
+    pub fn is_captured(&self, cell: usize) -> bool {
+        !self.uncaptured.iter().any(|cells| cells.contains(&cell))
     }
 
     /// The mean firing rate of some cells.
@@ -102,12 +141,19 @@ impl Sums {
         total.filter(|_| !cells.is_empty()).map(|total| total / cells.len() as f64)
     }
 
+    /// An expert that was not captured has no tokens, and so no measure.
     pub fn activity(&self, cell: usize, classes: &[TokenClass]) -> Activity {
+        if !self.is_captured(cell) {
+            return Activity::default();
+        }
         let classes = || classes.iter().map(|&class| class as usize);
+        let count = |counts: &[u32; CLASSES]| classes().map(|class| counts[class]).sum();
         Activity {
-            tokens: classes().map(|class| self.tokens[class]).sum(),
-            firings: classes().map(|class| self.firings[cell][class]).sum(),
-            reap: classes().map(|class| f64::from(self.reap[cell][class])).sum(),
+            tokens: count(&self.tokens),
+            firings: count(&self.firings[cell]),
+            reap: self.reap.get(cell).map_or(0.0, |own| classes().map(|class| f64::from(own[class])).sum()),
+            bare_tokens: count(&self.bare_tokens),
+            bare_firings: self.bare_firings.get(cell).map_or(0, count),
         }
     }
 }
@@ -121,6 +167,27 @@ mod tests {
     fn even_use_of_some_experts_counts_those_experts() {
         assert!((effective_experts(&[7, 0, 7, 7]).unwrap() - 3.0).abs() < 1e-12);
         assert_eq!([effective_experts(&[0, 9]), effective_experts(&[0, 0])], [Some(1.0), None]);
+    }
+
+    #[test]
+    fn passages_without_reap_count_in_the_rate_alone() {
+        let (tokens, firings) = ([10, 0, 0, 0], vec![[4, 0, 0, 0]; 2]);
+        let weighed =
+            Sums { tokens, firings: firings.clone(), reap: vec![[8.0, 0.0, 0.0, 0.0]; 2], ..Sums::default() };
+        let bare_firings = vec![[1, 0, 0, 0]; 2];
+        let mut sums = Sums {
+            tokens,
+            firings: bare_firings.clone(),
+            bare_tokens: tokens,
+            bare_firings,
+            ..Sums::default()
+        };
+        let measures = |a: Activity| (a.firing_rate(), a.mean_reap(), a.contribution());
+        assert_eq!(measures(sums.activity(0, &[Word])), (Some(0.1), None, None));
+        sums.add(&weighed);
+        assert_eq!(measures(sums.activity(0, &[Word])), (Some(0.25), Some(2.0), Some(0.8)));
+        sums.uncaptured.push(1..2);
+        assert_eq!(measures(sums.activity(1, &[Word])), (None, None, None));
     }
 
     #[test]

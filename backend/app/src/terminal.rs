@@ -34,7 +34,7 @@ impl Meter {
 
 fn bar(phase: Phase, total: u64) -> ProgressBar {
     let amounts = match phase {
-        Phase::Downloading => "{decimal_bytes} of {decimal_total_bytes}",
+        Phase::Downloading | Phase::Importing => "{decimal_bytes} of {decimal_total_bytes}",
         _ => &format!("{{human_pos}} of {{human_len}} {}s", phase.unit()),
     };
     let template = format!("{} {{wide_bar:.cyan/dim}} {amounts}, {{eta}} left", phase.label());

@@ -43,15 +43,32 @@ impl<'a> Shelf<'a> {
 
     /// Stores the entries as one segment. The file is whole on disk before the index names it.
     pub fn commit(&self, entries: &[Entry]) -> Result<()> {
-        if entries.is_empty() {
-            return Ok(());
-        }
-        let keys: Vec<String> = entries.iter().map(|entry| self.key(entry.text)).collect();
-        let file = format!("{}.safetensors", hash(keys.concat()));
-        let bytes = segment::encode(entries, &self.model.info.geometry, &self.manifest)?;
-        PendingFile::new(&self.lab.segment_path(&file))?.write(&bytes)?;
+        let keys: Vec<String> = entries.iter().map(|entry| self.key(&entry.text)).collect();
+        let Some(file) = self.write(entries, &keys, &[])? else { return Ok(()) };
+        let transaction = self.lab.begin()?;
+        self.index(&file, keys.into_iter().zip(entries.iter().map(|entry| hash(&entry.text))))?;
+        Ok(transaction.commit()?)
+    }
 
-        let (transaction, db) = (self.lab.begin()?, &self.lab.db);
+    /// Returns the file's name, unless there is no entry.
+    pub fn write(
+        &self,
+        entries: &[Entry],
+        keys: &[String],
+        missing_layers: &[u16],
+    ) -> Result<Option<String>> {
+        if entries.is_empty() {
+            return Ok(None);
+        }
+        let file = format!("{}.safetensors", hash(keys.concat()));
+        let bytes = segment::encode(entries, &self.model.info.geometry, missing_layers, &self.manifest)?;
+        PendingFile::new(&self.lab.segment_path(&file))?.write(&bytes)?;
+        Ok(Some(file))
+    }
+
+    /// Within the caller's transaction. Each capture is its key and the hash that passages name it by.
+    pub fn index(&self, file: &str, captures: impl Iterator<Item = (String, String)>) -> Result<()> {
+        let db = &self.lab.db;
         let segment = db
             .prepare("INSERT INTO segments (model, manifest, edits, file) VALUES (?, ?, ?, ?)")?
             .insert(params![self.model.id, self.manifest, self.edits, file])?;
@@ -59,10 +76,10 @@ impl<'a> Shelf<'a> {
         let mut insert = db.prepare(
             "INSERT OR IGNORE INTO captures (key, text_hash, segment, position) VALUES (?, ?, ?, ?)",
         )?;
-        for (position, (entry, key)) in entries.iter().zip(keys).enumerate() {
-            insert.execute(params![key, hash(entry.text), segment, position])?;
+        for (position, (key, text_hash)) in captures.enumerate() {
+            insert.execute(params![key, text_hash, segment, position])?;
         }
-        Ok(transaction.commit()?)
+        Ok(())
     }
 
     pub fn reject(&self, text: &str, reason: &str) -> Result<()> {
@@ -82,7 +99,16 @@ impl Lab {
         let (passage, corpus) = self.variant(&variant)?;
         let edits = variant.edits();
         let (mut capture, mut unedited_nll) = (None, None);
-        if let Some(model) = model {
+        let imported = self.origin(corpus)?;
+        if let Some(origin) = &imported {
+            let sql = "SELECT key FROM shown WHERE model = ? AND text_hash = ?";
+            let parameters = (model.map(|model| model.id), self.imported_key(variant.passage)?);
+            let key = self.select(sql, parameters, |row| row.get(0))?.pop();
+            let key =
+                key.with_context(|| format!("this passage was imported for the model {}", origin.model))?;
+            capture =
+                origin.has_tokens().then(|| self.read_header(key, origin.manifest())).transpose()?.flatten();
+        } else if let Some(model) = model {
             capture = self.header(model, &passage.text, &edits)?;
             if let Some(edited) = capture.as_ref().filter(|_| !edits.is_empty()) {
                 let unedited = Manifest { edits: Edits::default(), ..edited.manifest.clone() };
@@ -112,8 +138,9 @@ impl Lab {
             labels: labels_as_text(&passage.labels),
             verses: passage.verses(),
             text: passage.text,
-            rejection: reasons.pop().filter(|_| capture.is_none()),
+            rejection: reasons.pop().filter(|_| capture.is_none() && imported.is_none()),
             capture,
+            imported,
             unedited_nll,
         })
     }
@@ -128,6 +155,10 @@ impl Lab {
         else {
             return Ok(None);
         };
+        self.read_header(key, manifest)
+    }
+
+    fn read_header(&self, key: String, manifest: Manifest) -> Result<Option<CaptureHeader>> {
         let Some((segment, position)) = self.locate(&key)? else { return Ok(None) };
         let (tokens, spans, nll) = segment.tokens(position)?;
         Ok(Some(CaptureHeader {
@@ -153,7 +184,7 @@ impl Lab {
         self.place(key)?.map(|(path, position)| Ok((Segment::open(&path)?, position))).transpose()
     }
 
-    fn place(&self, key: &str) -> Result<Option<(PathBuf, usize)>> {
+    pub(crate) fn place(&self, key: &str) -> Result<Option<(PathBuf, usize)>> {
         let sql = "SELECT file, position FROM captures JOIN segments ON segments.id = segment WHERE key = ?";
         let found: Option<(String, usize)> = self.select(sql, [key], |row| row.try_into())?.pop();
         Ok(found.map(|(file, position)| (self.segment_path(&file), position)))

@@ -10,7 +10,7 @@ use routescope_shared::import::ImportOptions;
 use routescope_shared::relay::relay;
 use routescope_shared::text::TextCounts;
 use routescope_shared::variant::Variant;
-use rusqlite::{Row, params};
+use rusqlite::Row;
 use std::collections::HashMap;
 use std::path::Path;
 
@@ -44,13 +44,10 @@ impl Lab {
             Some(corpus) => corpus,
             None => self.db.prepare("INSERT INTO corpora (name) VALUES (?)")?.insert([name])?,
         };
+        self.refuse_imported(corpus)?;
         let sql = "SELECT text_hash, labels, id FROM passages WHERE corpus = ?";
         let known = self.select(sql, [corpus], |row| Ok(((row.get(0)?, row.get(1)?), row.get(2)?)))?;
         let known: HashMap<(String, String), PassageId> = known.into_iter().collect();
-        let mut insert = self.db.prepare(
-            "INSERT INTO passages (corpus, text_hash, title, labels, characters, digits, newlines, text)
-             VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-        )?;
         let mut added = Added { corpus, passages: Vec::new(), new: 0 };
         for passage in passages {
             let identity = (hash(&passage.text), to_json(&passage.labels));
@@ -58,15 +55,35 @@ impl Lab {
                 added.passages.push(id);
                 continue;
             }
-            let (TextCounts { characters, digits, newlines }, title) =
-                (TextCounts::of(&passage.text), passage.title());
-            let row =
-                params![corpus, identity.0, title, identity.1, characters, digits, newlines, passage.text];
-            added.passages.push(insert.insert(row)?);
+            added.passages.push(self.insert_passage(corpus, passage, &identity.0)?);
             added.new += 1;
         }
         self.recheck_reports(name)?;
         Ok(added)
+    }
+
+    pub(crate) fn insert_passage(
+        &self,
+        corpus: CorpusId,
+        passage: &Passage,
+        text_hash: &str,
+    ) -> Result<PassageId> {
+        let mut insert = self.db.prepare_cached(
+            "INSERT INTO passages (corpus, text_hash, title, labels, characters, digits, newlines, text)
+             VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+        )?;
+        let (TextCounts { characters, digits, newlines }, labels) =
+            (TextCounts::of(&passage.text), to_json(&passage.labels));
+        Ok(insert.insert((
+            corpus,
+            text_hash,
+            passage.title(),
+            labels,
+            characters,
+            digits,
+            newlines,
+            &passage.text,
+        ))?)
     }
 
     /// Finds a stored corpus, or else stores a file as a corpus named after it.
@@ -100,16 +117,36 @@ impl Lab {
     }
 
     pub fn corpora(&self, model: Option<&StoredModel>) -> Result<Vec<CorpusSummary>> {
+        const REJECTED: &str =
+            "SELECT count(*) FROM import_rejections WHERE import_rejections.corpus = corpora.id";
         let sql = format!(
-            "WITH marked AS MATERIALIZED (SELECT id, corpus, text_hash, {IS_CAPTURED} AS captured FROM passages)
+            "WITH marked AS MATERIALIZED (SELECT id, corpus, text_hash, tokens, {IS_CAPTURED} AS captured FROM passages)
              SELECT corpora.id, name, min(marked.id), count(*), sum(captured), sum(NOT captured AND EXISTS
                  (SELECT 1 FROM rejections WHERE model = ?1 AND rejections.text_hash = marked.text_hash))
+                 + ({REJECTED} AND NOT is_array), ({REJECTED} AND is_array), coalesce(sum(tokens), 0), coalesce(origin, 'null')
              FROM marked JOIN corpora ON corpora.id = corpus GROUP BY corpora.id"
         );
         self.select(&sql, [model.map(|model| model.id)], |row| {
-            let (id, name, first_passage, passages, captured, rejected) = row.try_into()?;
-            Ok(CorpusSummary { id, name, first_passage, passages, captured, rejected })
+            let (id, name, first_passage, passages, captured, rejected, rejected_arrays) = row.try_into()?;
+            let (imported_tokens, imported) = (row.get(7)?, json_column(row, 8)?);
+            Ok(CorpusSummary {
+                id,
+                name,
+                first_passage,
+                passages,
+                captured,
+                rejected,
+                imported,
+                rejected_arrays,
+                imported_tokens,
+            })
         })
+    }
+
+    /// The passages for the model to run.
+    pub fn texts(&self, corpus: CorpusId) -> Result<Vec<Passage>> {
+        self.refuse_imported(corpus)?;
+        self.passages(corpus)
     }
 
     pub fn passages(&self, corpus: CorpusId) -> Result<Vec<Passage>> {
@@ -130,6 +167,14 @@ impl Lab {
     /// The variant's text, with the stored passage's labels.
     pub(crate) fn variant(&self, variant: &Variant) -> Result<(Passage, CorpusId)> {
         let (passage, corpus) = self.passage(variant.passage)?;
+        if self.origin(corpus)?.is_some() {
+            let is_plain = *variant == variant.passage.into();
+            ensure!(
+                is_plain,
+                "this passage's routing was imported, and a changed one would need a run of the model"
+            );
+            return Ok((passage, corpus));
+        }
         let (text, verses) = relay(&passage.text, &passage.verses(), variant.layout, variant.numbers);
         let title = passage.title();
         let mut relaid = Passage::with_verses(&text, &verses, passage.labels)?;

@@ -3,6 +3,7 @@
 use crate::experiments::selection::work_of;
 use crate::models::StoredModel;
 use crate::store::{Lab, checked_name, json_column, to_json};
+use crate::study_model;
 use anyhow::{Result, ensure};
 use routescope_shared::api::{CorpusId, Group};
 use routescope_shared::ids::ExpertId;
@@ -57,20 +58,27 @@ impl Lab {
     }
 
     pub fn delete_group(&self, model: &StoredModel, name: &str) -> Result<()> {
-        let deleted = self
-            .db
-            .execute("DELETE FROM expert_groups WHERE model = ? AND name = ?", params![model.id, name])?;
-        ensure!(deleted == 1, "this model has no group named {name}");
+        let is_ready_made = Group::named(&self.ready_made_groups(model)?, name).is_some();
+        ensure!(!is_ready_made, "the group {name} comes with this model, and cannot be deleted");
+        let sql = "DELETE FROM expert_groups WHERE model IN (SELECT owner FROM owners WHERE model = ?) AND name = ?";
+        let deleted = self.db.execute(sql, params![model.id, name])?;
+        ensure!(deleted > 0, "this model has no group named {name}");
         Ok(())
     }
 
     pub fn groups(&self, model: &StoredModel) -> Result<Vec<Group>> {
-        let sql =
-            "SELECT name, experts, description, selected_on FROM expert_groups WHERE model = ? ORDER BY id";
-        self.select(sql, [model.id], |row| {
+        let sql = "SELECT name, experts, description, selected_on FROM expert_groups
+             WHERE model IN (SELECT owner FROM owners WHERE model = ?) ORDER BY id";
+        let saved = self.select(sql, [model.id], |row| {
             let (experts, selected_on) = (json_column(row, 1)?, json_column(row, 3)?);
             Ok(Group { name: row.get(0)?, experts, description: row.get(2)?, selected_on })
-        })
+        })?;
+        Ok([self.ready_made_groups(model)?, saved].concat())
+    }
+
+    fn ready_made_groups(&self, model: &StoredModel) -> Result<Vec<Group>> {
+        let mut query = self.db.prepare_cached("SELECT 1 FROM models WHERE id = ? AND is_of_study")?;
+        Ok(if query.exists([model.id])? { study_model::groups() } else { Vec::new() })
     }
 
     /// The experts of a group given by name, or of a list such as `L20e3,L9e22`.

@@ -6,7 +6,9 @@ mod corpora;
 mod curation;
 pub mod experiments;
 pub mod export;
+mod group_rates;
 mod groups;
+pub mod imported;
 pub mod imports;
 mod jobs;
 mod lenses;
@@ -21,6 +23,7 @@ mod segment;
 pub mod specimens;
 pub mod starter;
 mod store;
+mod study_model;
 pub mod tasks;
 
 pub use models::{StoredModel, reopen};

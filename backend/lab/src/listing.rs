@@ -17,7 +17,11 @@ impl Lab {
             self.select("SELECT record FROM imports WHERE corpus = ? ORDER BY id", [corpus], |row| {
                 json_column(row, 0)
             })?;
-        Ok(CorpusDetails { facets: facets(labels.iter()), imports })
+        Ok(CorpusDetails {
+            facets: facets(labels.iter()),
+            imports,
+            rejected: self.import_rejections(corpus)?,
+        })
     }
 
     /// In the corpus's order.
@@ -41,7 +45,8 @@ impl Lab {
         skip: usize,
     ) -> Result<Listing> {
         let sql = format!(
-            "SELECT title, labels, substr(text, 1, 240), characters, digits, newlines, {IS_CAPTURED} FROM passages WHERE id = ?2"
+            "SELECT title, labels, substr(text, 1, 240), characters, digits, newlines, {IS_CAPTURED}, tokens
+             FROM passages WHERE id = ?2"
         );
         let (ids, mut passages) = (self.matching(corpus, filter)?, Vec::new());
         for &id in ids.iter().skip(skip).take(LISTED) {
@@ -49,7 +54,15 @@ impl Lab {
                 let counts =
                     TextCounts { characters: row.get(3)?, digits: row.get(4)?, newlines: row.get(5)? };
                 let (title, labels, opening) = (row.get(0)?, labels_column(row, 1)?, row.get(2)?);
-                Ok(PassageSummary { id, title, labels, opening, counts, captured: row.get(6)? })
+                Ok(PassageSummary {
+                    id,
+                    title,
+                    labels,
+                    opening,
+                    counts,
+                    captured: row.get(6)?,
+                    imported_tokens: row.get(7)?,
+                })
             })?);
         }
         Ok(Listing { total: ids.len() as u64, passages })
@@ -59,7 +72,8 @@ impl Lab {
     pub fn parallels(&self) -> Result<Vec<Parallel>> {
         let sql = "WITH versions AS (
                  SELECT min(id) AS id, labels ->> 'ref' AS ref, CAST(labels ->> 'version' AS TEXT) AS version FROM passages
-                 WHERE json_type(labels, '$.ref') = 'text' AND version IS NOT NULL GROUP BY ref, text_hash
+                 WHERE json_type(labels, '$.ref') = 'text' AND version IS NOT NULL AND identity IS NULL
+                 GROUP BY ref, text_hash
              )
              SELECT ref, json_group_array(json_array(id, version) ORDER BY id) FROM versions
              GROUP BY ref HAVING count(*) > 1 ORDER BY min(id)";

@@ -39,7 +39,7 @@ impl Lab {
         filter: &Filter,
     ) -> Result<Vec<Member>> {
         let sql = "SELECT passages.id, title, labels, characters, digits, newlines, file, position, iif(?3, text, '')
-             FROM passages JOIN shown ON shown.id =
+             FROM passages CROSS JOIN shown ON shown.model = ?1 AND shown.id =
                  (SELECT max(id) FROM shown WHERE model = ?1 AND shown.text_hash = passages.text_hash)
              WHERE corpus = ?2";
         let rows = self.select(sql, (model.id, corpus, !filter.search.is_empty()), |row| {
@@ -76,9 +76,10 @@ impl Lab {
         filter: &Filter,
         classes: &[TokenClass],
     ) -> Result<CorpusTotals> {
+        self.check_classes(corpus, classes)?;
         let (members, geometry) = (self.members(corpus, model, filter)?, &model.info.geometry);
         let parts =
-            self.by_segment(&members, |segment, members| segment.sums(&positions(members), classes))?;
+            self.by_segment(&members, |segment, members| segment.sums(&Member::positions(members), classes))?;
         let mut sums = Sums::zero(geometry);
         parts.iter().for_each(|part| sums.add(part));
         Ok(CorpusTotals {
@@ -98,6 +99,7 @@ impl Lab {
     ) -> Result<Divergence> {
         let geometry = &model.info.geometry;
         ensure!(geometry.rule.is_some(), "this model is dense and has no routing");
+        self.check_classes(corpus, classes)?;
         let sets = [self.members(corpus, model, &sets[0])?, self.members(corpus, model, &sets[1])?];
         ensure!(sets.iter().all(|set| !set.is_empty()), "each of the two sets needs a captured passage");
         let works = sets.each_ref().map(|set| by_work(set));
@@ -118,8 +120,10 @@ impl Lab {
             let place_of: BTreeMap<PassageId, usize> = places.collect();
             let parts = self.by_segment(set, |segment, members| {
                 let runs = members.chunk_by(|a, b| place_of[&a.id] == place_of[&b.id]);
-                runs.map(|run| Ok((place_of[&run[0].id], segment.firings(&positions(run), classes)?)))
-                    .collect::<Result<Vec<_>>>()
+                runs.map(|run| {
+                    Ok((place_of[&run[0].id], segment.firings(&Member::positions(run), classes)?.0))
+                })
+                .collect::<Result<Vec<_>>>()
             })?;
             for (place, part) in parts.into_iter().flatten() {
                 firings[place].iter_mut().zip(part).for_each(|(total, count)| *total += count);
@@ -132,18 +136,33 @@ impl Lab {
             "one of the sets has no tokens of this kind"
         );
         let (observed, band) = against_shuffles(&firings, counts[0], geometry.experts);
+        let missing = self.origin(corpus)?.map(|origin| origin.missing_layers).unwrap_or_default();
+        let rows = geometry.routed_layers.iter().copied().zip(observed.into_iter().zip(band));
+        let (layers, (observed, band)) = rows.filter(|(layer, _)| !missing.contains(layer)).unzip();
         Ok(Divergence {
             observed,
             band,
+            layers,
             passages: sets.map(|set| set.len() as u64),
             unit: if pool > 1 { format!("{pool}-{unit} block") } else { unit.into() },
             units: counts.map(|count| count as u64),
         })
     }
+
+    fn check_classes(&self, corpus: CorpusId, classes: &[TokenClass]) -> Result<()> {
+        let has_classes = self.origin(corpus)?.is_none_or(|origin| origin.has_text());
+        ensure!(
+            has_classes || classes == TokenClass::ALL,
+            "this corpus was imported without text, so it has no token classes"
+        );
+        Ok(())
+    }
 }
 
-fn positions(members: &[Member]) -> Vec<usize> {
-    members.iter().map(|member| member.position).collect()
+impl Member {
+    pub fn positions(members: &[Self]) -> Vec<usize> {
+        members.iter().map(|member| member.position).collect()
+    }
 }
 
 fn by_work(members: &[Member]) -> Option<Vec<Vec<PassageId>>> {

@@ -1,10 +1,13 @@
 //! The models that a lab has seen.
 
 use crate::store::{Lab, json_column, to_json};
-use anyhow::Result;
+use crate::study_model;
+use anyhow::{Context, Result};
 use routescope_engine::{Backend, BeginningOfText, Model, Precision, Report, Settings, is_hub_id};
 use routescope_shared::api::{Manifest, ModelInfo};
-use rusqlite::params;
+use routescope_shared::geometry::Geometry;
+use routescope_shared::imported::{IMPORTED, layer_list};
+use rusqlite::{Params, params};
 use serde::{Deserialize, Serialize};
 
 /// One revision of a model. Captures and groups belong to one.
@@ -70,21 +73,60 @@ impl Lab {
     /// Records that a model is in use.
     pub fn use_model(&self, info: &ModelInfo) -> Result<StoredModel> {
         let id = self.db.query_row(
-            "INSERT INTO models (name, revision, info, last_used)
-             VALUES (?, ?, ?, (SELECT coalesce(max(last_used), 0) + 1 FROM models))
-             ON CONFLICT DO UPDATE SET info = excluded.info, last_used = excluded.last_used
+            "INSERT INTO models (name, revision, info, shape, is_of_study, last_used)
+             VALUES (?, ?, ?, ?, ?, (SELECT coalesce(max(last_used), 0) + 1 FROM models))
+             ON CONFLICT DO UPDATE SET (info, shape, is_of_study, last_used) =
+                 (excluded.info, excluded.shape, excluded.is_of_study, excluded.last_used)
              RETURNING id",
-            params![info.name, info.revision, to_json(info)],
+            params![
+                info.name,
+                info.revision,
+                to_json(info),
+                shape_of(&info.geometry),
+                study_model::recognises(info)
+            ],
             |row| row.get(0),
         )?;
         Ok(StoredModel { id, info: info.clone() })
     }
 
-    /// The model last used, among those with this name if one is given.
+    /// The model last used. Among those with a given name, one that has run goes before one that was imported.
     pub fn latest_model(&self, name: Option<&str>) -> Result<Option<StoredModel>> {
-        let sql = "SELECT id, info FROM models WHERE ?1 IS NULL OR name = ?1 ORDER BY last_used DESC LIMIT 1";
+        self.first_model(
+            "?1 IS NULL OR name = ?1 ORDER BY ?1 IS NOT NULL AND revision = ?2",
+            (name, IMPORTED),
+        )
+    }
+
+    /// Likewise among those that show what was imported under this name.
+    pub(crate) fn model_of_imports(&self, name: &str) -> Result<StoredModel> {
+        let clauses =
+            "id IN (SELECT model FROM owners JOIN models ON id = owner WHERE name = ?1 AND revision = ?2)
+             ORDER BY revision = ?2";
+        self.first_model(clauses, (name, IMPORTED))?
+            .with_context(|| format!("this lab has no imports of {name}"))
+    }
+
+    fn first_model(&self, clauses: &str, parameters: impl Params) -> Result<Option<StoredModel>> {
+        let sql = format!("SELECT id, info FROM models WHERE {clauses}, last_used DESC LIMIT 1");
         Ok(self
-            .select(sql, [name], |row| Ok(StoredModel { id: row.get(0)?, info: json_column(row, 1)? }))?
+            .select(&sql, parameters, |row| Ok(StoredModel { id: row.get(0)?, info: json_column(row, 1)? }))?
             .pop())
     }
+
+    /// Of the models with captures or imports.
+    pub fn model_names(&self) -> Result<Vec<String>> {
+        let sql = "SELECT DISTINCT name FROM models WHERE id IN (SELECT model FROM segments) ORDER BY name";
+        self.select(sql, [], |row| row.get(0))
+    }
+
+    /// Whether the lab knows this model from imports alone. Its weights may be far away, and huge.
+    pub fn has_only_imported(&self, name: &str) -> Result<bool> {
+        Ok(self.latest_model(Some(name))?.is_some_and(|model| model.info.is_imported()))
+    }
+}
+
+/// What stored routing depends on.
+pub(crate) fn shape_of(geometry: &Geometry) -> String {
+    format!("{} of {} experts in {}", geometry.top_k(), geometry.experts, layer_list(&geometry.routed_layers))
 }

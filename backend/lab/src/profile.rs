@@ -9,9 +9,10 @@ use routescope_shared::api::CorpusId;
 use routescope_shared::filter::{Facet, Filter, facets, folded, label_in};
 use routescope_shared::geometry::Geometry;
 use routescope_shared::ids::ExpertId;
+use routescope_shared::imported::Detail;
 use routescope_shared::profile::{Context, Profile};
 use routescope_shared::sums::{Activity, CLASSES};
-use routescope_shared::text::{Span, spelling};
+use routescope_shared::text::{Span, TokenClass, spelling};
 use std::collections::BTreeMap;
 
 const TOP_TOKENS: usize = 15;
@@ -42,13 +43,21 @@ impl Lab {
     ) -> Result<Profile> {
         let geometry = &model.info.geometry;
         let (cell, members) = (geometry.cell_of(expert)?, self.members(corpus, model, filter)?);
-        let scanned = self.by_segment(&members, |segment, members| {
-            members.iter().map(|member| scan(segment, member, geometry, cell)).collect::<Result<Vec<_>>>()
+        let imported = self.origin(corpus)?;
+        let (detail, is_captured) = match &imported {
+            Some(origin) => (origin.detail, !origin.missing_layers.contains(&expert.layer)),
+            None => (Detail::Text, true),
+        };
+        let has_tokens = is_captured && detail >= Detail::Positions;
+        let scanned = self.by_segment(&members, |segment, members| match has_tokens {
+            true => members.iter().map(|member| scan(segment, member, geometry, cell)).collect(),
+            false => totals(segment, members, cell),
         })?;
         let mut scanned: Vec<Scanned> = scanned.into_iter().flatten().collect();
         scanned.sort_by_key(|passage| passage.member.id);
 
-        let peaks = scanned.iter().filter_map(|passage| {
+        // No imported firing is stronger than another.
+        let peaks = scanned.iter().filter(|_| imported.is_none()).filter_map(|passage| {
             Some((passage, *passage.firings.iter().max_by(|a, b| a.1.total_cmp(&b.1))?))
         });
         let mut peaks: Vec<_> = peaks.collect();
@@ -63,7 +72,8 @@ impl Lab {
                 .map(|(passage, firing)| self.context(passage, firing))
                 .collect()
         };
-        let (similar, similar_tokens) = self.similar(&members, geometry, cell)?;
+        let (similar, similar_tokens) =
+            if has_tokens { self.similar(&members, geometry, cell)? } else { Default::default() };
         Ok(Profile {
             expert,
             passages: scanned.len() as u64,
@@ -71,11 +81,16 @@ impl Lab {
                 scanned.iter().map(|passage| passage.by_class[class]).sum()
             }),
             by_label: by_label(&scanned),
-            top_tokens: self.top_tokens(&scanned)?,
+            top_tokens: if has_tokens && detail > Detail::Positions {
+                self.top_tokens(&scanned, imported.is_none())?
+            } else {
+                Vec::new()
+            },
             strongest: contexts(peaks)?,
             sampled: contexts(drawn)?,
             similar,
             similar_tokens,
+            imported,
         })
     }
 
@@ -89,15 +104,15 @@ impl Lab {
         Ok(Context::around((member.id, member.title.clone()), (&text, &spans), firings, firing))
     }
 
-    fn top_tokens(&self, scanned: &[Scanned]) -> Result<Vec<(String, Activity)>> {
+    fn top_tokens(&self, scanned: &[Scanned], has_reap: bool) -> Result<Vec<(String, Activity)>> {
         let vocabulary =
             scanned.iter().flat_map(|passage| &passage.tokens).max().map_or(0, |&id| id as usize + 1);
         let (mut by_id, mut example) = (vec![Activity::default(); vocabulary], vec![None; vocabulary]);
         for passage in scanned {
-            passage.tokens[1..].iter().for_each(|&id| by_id[id as usize].tokens += 1);
+            passage.tokens[1..].iter().for_each(|&id| by_id[id as usize].add_token(has_reap));
             for &(token, reap) in &passage.firings {
                 let id = passage.tokens[token] as usize;
-                by_id[id].add_firing(reap);
+                by_id[id].add_firing(has_reap.then_some(reap));
                 example[id].get_or_insert((passage.member, token));
             }
         }
@@ -171,9 +186,23 @@ fn scan<'a>(segment: &Segment, member: &'a Member, geometry: &Geometry, cell: us
         segment.reaps(cell / geometry.experts, (cell % geometry.experts) as u16, range.clone())?;
     firings.retain(|&(token, _)| token > 0);
     let (classes, mut by_class) = (segment.classes(range.clone())?, [Activity::default(); CLASSES]);
-    classes[1..].iter().for_each(|&class| by_class[usize::from(class)].tokens += 1);
-    firings.iter().for_each(|&(token, reap)| by_class[usize::from(classes[token])].add_firing(reap));
+    let has_reap = segment.is_whole();
+    classes[1..].iter().for_each(|&class| by_class[class as usize].add_token(has_reap));
+    firings
+        .iter()
+        .for_each(|&(token, reap)| by_class[classes[token] as usize].add_firing(has_reap.then_some(reap)));
     Ok(Scanned { member, by_class, tokens: segment.token_ids(range)?, firings })
+}
+
+/// For passages without tokens to scan, which have no classes either.
+fn totals<'a>(segment: &Segment, members: &'a [Member], cell: usize) -> Result<Vec<Scanned<'a>>> {
+    let activities = segment.activities(&Member::positions(members), &[cell], &TokenClass::ALL)?;
+    let scanned = |(member, (_, own)): (_, (_, Vec<Activity>))| {
+        let mut by_class = [Activity::default(); CLASSES];
+        by_class[TokenClass::Other as usize] = own[0];
+        Scanned { member, by_class, tokens: Vec::new(), firings: Vec::new() }
+    };
+    Ok(members.iter().zip(activities).map(scanned).collect())
 }
 
 fn by_label(scanned: &[Scanned]) -> Vec<(String, Vec<(String, Activity)>)> {

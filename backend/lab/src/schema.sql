@@ -7,22 +7,33 @@ INSERT INTO revision VALUES (0);
 CREATE TABLE models (
     id INTEGER PRIMARY KEY,
     name TEXT NOT NULL,
-    revision TEXT NOT NULL,
+    revision TEXT NOT NULL, -- 'imported' for the row that holds a model's imported routing.
     info TEXT NOT NULL, -- JSON: family, geometry, routing rule.
+    shape TEXT NOT NULL, -- The routed layers, the experts in each, and how many are chosen.
+    is_of_study INTEGER NOT NULL, -- Whether it has the groups H6 and e164.
     last_used INTEGER NOT NULL, -- A counter, not a time.
     pace TEXT, -- JSON: the manifest and speed of a recent capture.
     UNIQUE (name, revision)
 ) STRICT;
 
+-- Whose captures and groups a model shows: its own, and those that were imported under its name.
+CREATE VIEW owners AS
+SELECT models.id AS model, owner.id AS owner
+FROM models AS owner CROSS JOIN models
+WHERE owner.id = models.id OR owner.revision = 'imported' AND owner.name = models.name AND owner.shape = models.shape;
+
 CREATE TABLE corpora (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
-    name TEXT NOT NULL UNIQUE
+    name TEXT NOT NULL UNIQUE,
+    origin TEXT -- JSON, if its routing was imported: the model, the recorder, the detail and the missing layers.
 ) STRICT;
 
 CREATE TABLE passages (
     id INTEGER PRIMARY KEY AUTOINCREMENT, -- Ascending in a corpus's order.
     corpus INTEGER NOT NULL REFERENCES corpora,
-    text_hash TEXT NOT NULL,
+    text_hash TEXT NOT NULL, -- Of imported routing, a hash of its origin and numbers instead.
+    identity TEXT, -- Of imported routing: what a corpus has one record of,
+    tokens INTEGER, -- and its length.
     title TEXT NOT NULL,
     labels TEXT NOT NULL, -- A JSON object.
     characters INTEGER NOT NULL,
@@ -31,6 +42,15 @@ CREATE TABLE passages (
     text TEXT NOT NULL
 ) STRICT;
 CREATE INDEX passages_by_corpus ON passages (corpus, text_hash);
+CREATE UNIQUE INDEX passages_by_identity ON passages (corpus, identity) WHERE identity IS NOT NULL;
+
+CREATE TABLE import_rejections (
+    corpus INTEGER NOT NULL REFERENCES corpora ON DELETE CASCADE,
+    digest TEXT NOT NULL, -- Of what was rejected, so that it counts once.
+    is_array INTEGER NOT NULL,
+    record TEXT NOT NULL, -- JSON: the file, the record, any array, and the reason.
+    UNIQUE (corpus, digest)
+) STRICT;
 
 CREATE TABLE imports (
     id INTEGER PRIMARY KEY,
@@ -49,7 +69,7 @@ CREATE TABLE segments (
 
 CREATE TABLE captures (
     id INTEGER PRIMARY KEY,
-    key TEXT NOT NULL UNIQUE, -- A hash of the manifest and the text.
+    key TEXT NOT NULL UNIQUE, -- A hash of the manifest and the text; if imported, the same as text_hash.
     text_hash TEXT NOT NULL,
     segment INTEGER NOT NULL REFERENCES segments,
     position INTEGER NOT NULL -- Among the segment's passages.
@@ -58,8 +78,8 @@ CREATE INDEX captures_by_text ON captures (text_hash);
 
 -- What pages show for a model and a text: the newest capture without edits.
 CREATE VIEW shown AS
-SELECT captures.id, key, text_hash, position, model, manifest, file
-FROM captures JOIN segments ON segments.id = segment
+SELECT captures.id, key, text_hash, position, owners.model, manifest, file
+FROM captures CROSS JOIN segments ON segments.id = segment CROSS JOIN owners ON owner = segments.model
 WHERE edits = '';
 
 CREATE TABLE rejections (

@@ -79,8 +79,11 @@ impl StarterCorpus {
 }
 
 /// Adds the starter corpora to an empty lab. In any lab that has them, queues their capture with
-/// this model, unless that is done or was cancelled.
+/// this model, unless that is done or was cancelled, or the lab has only imported the model's routing.
 pub fn offer(lab: &Lab, model_name: &str) -> Result<()> {
+    if lab.has_only_imported(model_name)? {
+        return Ok(());
+    }
     if lab.corpora(None)?.is_empty() {
         add_corpora(lab)?;
     }
@@ -165,7 +168,7 @@ fn add_groups(lab: &Lab, model: &Model, report: Report) -> Result<()> {
             Group::named(&lab.groups(&stored_model)?, discovery.save.as_deref().unwrap_or_default())
                 .is_some();
         if !is_saved && experiments::cost(lab, &stored_model, None, &discovery).is_ok() {
-            experiments::run(lab, model, &discovery, report)?;
+            experiments::run(lab, Some(model), &discovery, report)?;
         }
     }
     Ok(())

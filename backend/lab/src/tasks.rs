@@ -9,7 +9,7 @@ use routescope_corpus::{Passage, recipe};
 use routescope_engine::{Model, Report};
 use routescope_shared::api::{CaptureHeader, Manifest};
 use routescope_shared::edits::Edits;
-use routescope_shared::experiment::Cost;
+use routescope_shared::experiment::{Cost, Study};
 use routescope_shared::format::counted;
 use routescope_shared::job::Task;
 use routescope_shared::variant::Variant;
@@ -28,7 +28,7 @@ pub fn run(lab: &Lab, task: &Task, models: &dyn Models, report: Report) -> Resul
     match task {
         Task::Starter => starter::build(lab, &*models.served(report)?, report),
         Task::CaptureCorpus(corpus) => {
-            let (model, passages) = (&*models.served(report)?, lab.passages(*corpus)?);
+            let (passages, model) = (lab.texts(*corpus)?, &*models.served(report)?);
             Ok(capture(lab, model, &passages, &Edits::default(), Mode::Resume, report)?.to_string())
         }
         Task::CapturePassage(variant) => {
@@ -45,10 +45,10 @@ pub fn run(lab: &Lab, task: &Task, models: &dyn Models, report: Report) -> Resul
             let added = lab.add_imports(name, &imports::follow_recipe(recipe::STUDY, report)?)?;
             Ok(format!("Added {} to {name}.", counted(added.new as u64, "passage")))
         }
-        Task::Experiment(experiment) => Ok(format!(
-            "Report {} is ready.",
-            experiments::run(lab, &*models.served(report)?, experiment, report)?
-        )),
+        Task::Experiment(experiment) => {
+            let model = needs_weights(lab, task)?.then(|| models.served(report)).transpose()?;
+            Ok(format!("Report {} is ready.", experiments::run(lab, model.as_deref(), experiment, report)?))
+        }
         Task::StartCatalog => specimens::start(lab, &*models.steered(None, report)?, report),
         Task::Specimens(id, work) => {
             let model = models.steered(Some(&lab.catalog(*id)?.manifest), report)?;
@@ -63,6 +63,24 @@ pub fn run(lab: &Lab, task: &Task, models: &dyn Models, report: Report) -> Resul
             Ok(format!("{} are ready.", counted(ids.len() as u64, "report")))
         }
     }
+}
+
+/// Whether it opens the model whose routing the lab shows. Refuses one that would run that on an import.
+pub fn needs_weights(lab: &Lab, task: &Task) -> Result<bool> {
+    let corpora = match task {
+        Task::Experiment(experiment) => return Ok(lab.imported(&experiment.corpus)?.is_none()),
+        Task::BuildCorpus(_) | Task::StartCatalog | Task::Specimens(..) => return Ok(false),
+        Task::Starter => Vec::new(),
+        Task::CaptureCorpus(corpus) => vec![*corpus],
+        Task::CapturePassage(variant) | Task::Read(variant, _) => vec![lab.passage(variant.passage)?.1],
+        Task::Study(Study { discovery, test, topics }) => {
+            let named =
+                [discovery, test].into_iter().chain(topics).map(|name| lab.corpus_named(name).transpose());
+            named.flatten().collect::<Result<_>>()?
+        }
+    };
+    corpora.into_iter().try_for_each(|corpus| lab.refuse_imported(corpus))?;
+    Ok(true)
 }
 
 /// Also refuses what could not run. `manifest` is that of the model that will run, if it is known.

@@ -52,9 +52,17 @@ pub fn DivergencePanel(clock: Clock) -> impl IntoView {
 }
 
 fn curve(divergence: Arc<Divergence>, contrast: Contrast, clock: Clock) -> impl IntoView {
-    let (geometry, rows) = (StoredValue::new(Lab::get().geometry()), divergence.observed.len());
-    let grid = Grid::new(move || [1, rows], move |[_, row]| clock.stop_at(row))
-        .resting_at(move || Some([0, clock.row.get()]));
+    // The chart has only the layers that were captured.
+    let (model, rows) = (Lab::get().geometry(), divergence.observed.len());
+    let geometry = StoredValue::new(Geometry { routed_layers: divergence.layers.clone(), ..model.clone() });
+    let stop = move |[_, row]: [usize; 2]| {
+        clock.stop_at(
+            model.routed_layers.partition_point(|&own| own < geometry.read_value().routed_layers[row]),
+        )
+    };
+    let grid = Grid::new(move || [1, rows], stop).resting_at(move || {
+        Some([0, geometry.read_value().routed_layers.binary_search(&clock.layer()).ok()?])
+    });
     let ([a, b], [units_a, units_b]) = (divergence.passages, divergence.units);
     let above = divergence
         .observed

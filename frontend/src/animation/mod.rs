@@ -6,6 +6,7 @@ mod stage;
 mod traveller;
 
 use crate::figure::{Cell, Chart, Table, save_gif};
+use crate::imported::origin_note;
 use crate::lab::Lab;
 use crate::page::{Page, expert_link};
 use crate::passage::{Captured, Focus, Opened, PassageGate, PassagePicker, PasteButton, SECOND, TokenText};
@@ -75,7 +76,12 @@ pub fn Animation() -> impl IntoView {
             for (used, &layer) in traveller.rows.iter().zip(&geometry.read_value().routed_layers) {
                 let names = || [&traveller.title, &traveller.name].map(|text| Cell::Text(text.clone()));
                 rows.extend(used.iter().map(|&(id, weight)| {
-                    names().into_iter().chain(Cell::numbers([layer.into(), id.into(), weight])).collect()
+                    let weight = Cell::Number(traveller.is_weighted.then_some(weight.into()));
+                    names()
+                        .into_iter()
+                        .chain(Cell::numbers([layer.into(), id.into()]))
+                        .chain([weight])
+                        .collect()
                 }));
             }
         }
@@ -103,10 +109,12 @@ pub fn Animation() -> impl IntoView {
         .into_any(),
         false => {
             let add = move |_| {
-                _ = sides[0].passage().map(|passage| url.push(&[(SECOND[0], &passage.relaid().to_string())]))
+                _ = sides[0]
+                    .passage()
+                    .map(|passage| url.push(&[(SECOND[0], &passage.counterpart().to_string())]))
             };
             view! {
-                <button on:click=add title="It starts as the same words in the other layout">
+                <button on:click=add title="It starts as the same words in the other layout, or as the next import">
                     {Icon::Columns.view()}
                     "Add a second passage"
                 </button>
@@ -130,6 +138,7 @@ pub fn Animation() -> impl IntoView {
                 />
             </div>
         </div>
+        {move || origin_note(sides[0].passage().and_then(|passage| passage.imported.clone()))}
         <div class="animation">
             <div class="columns texts">{text(0)}<Show when=move || has_other.get()>{text(1)}</Show></div>
             <Chart
@@ -141,6 +150,9 @@ pub fn Animation() -> impl IntoView {
                 exports=move || film_button(geometry.read_value().rows(), frame)
             >
                 {move || match follows_token.get() {
+                    true if sides.iter().filter_map(|side| side.captured.get()).all(|own| own.is_imported()) => {
+                        "An import has no gate weights, so all dots are of one size. "
+                    }
                     true => "Dots grow with the expert's gate weight, which is the number under it. ",
                     false => {
                         "Dots grow with the share of tokens sent there, which is the number under the busiest. "
@@ -161,7 +173,7 @@ fn panel(
     traveller: Memo<Option<Traveller>>,
     clock: Clock,
 ) -> impl IntoView {
-    let (url, top_k) = (Url::get(), captured.geometry.top_k());
+    let (url, top_k, is_imported) = (Url::get(), captured.geometry.top_k(), captured.is_imported());
     let variant = captured.passage.variant.to_string();
     let focus = Focus::new(opened.token_key, captured.tokens());
     let text = TokenText::following(captured, focus, move || token.get().map(|token| token..=token));
@@ -189,7 +201,7 @@ fn panel(
         )>
             {text.whole()} <footer>
                 <span class="links lit">{experts}</span>
-                <a href=explain>"Explain this token"</a>
+                <a href=explain hidden=is_imported>"Explain this token"</a>
             </footer>
         </section>
     }

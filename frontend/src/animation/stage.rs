@@ -40,6 +40,7 @@ pub fn draw(
     let plot = Area::new(46.0, 26.0, width - 54.0, stack_height(geometry.rows()));
     let peak = travellers
         .iter()
+        .filter(|traveller| traveller.is_weighted)
         .flat_map(|traveller| &traveller.rows)
         .filter_map(|row| row.first())
         .fold(1e-6, |peak, top| top.1.max(peak));
@@ -105,8 +106,18 @@ impl Stage<'_> {
 
         let source = [plot.middle()[0], plot.y + (self.position + 0.5) * self.pitch + 18.0];
         for (row, used) in traveller.rows.iter().enumerate() {
-            if self.openness(row) > 0.0 {
-                self.fan(row, &used[..used.len().min(self.geometry.top_k())], source, hue);
+            if traveller.is_captured[row] && self.openness(row) > 0.0 {
+                self.fan(
+                    row,
+                    &used[..used.len().min(self.geometry.top_k())],
+                    traveller.is_weighted,
+                    source,
+                    hue,
+                );
+            } else if self.openness(row) > 0.5 {
+                let at = [source[0], self.y_of(row)];
+                self.figure
+                    .write(palette.muted, Label::new(at, Anchor::Middle, "This layer was not captured"));
             }
         }
         let name = shortened(&traveller.name, 16);
@@ -120,7 +131,8 @@ impl Stage<'_> {
         let (plot, palette, experts, rows) =
             (self.figure.plot, self.palette, self.geometry.experts, self.geometry.rows());
         let reached = self.position.round() as usize + 1;
-        let ys: Vec<f64> = (0..rows).map(|row| self.y_of(row)).collect();
+        let captured = || (0..rows).filter(|&row| traveller.is_captured[row]);
+        let ys: Vec<f64> = captured().map(|row| self.y_of(row)).collect();
         if experts <= MOST_DOTS {
             let xs: Vec<f64> = (0..experts).map(|expert| self.x_of(expert)).collect();
             self.figure.fill(
@@ -131,8 +143,9 @@ impl Stage<'_> {
             self.figure.fill(palette.line, ys.iter().map(|&y| Area::new(plot.x, y - 0.5, plot.width, 1.0)));
         }
         let largest = (self.pitch * 0.52).min((plot.width / experts.min(MOST_DOTS) as f64 * 0.62).max(3.0));
-        for (used, y) in traveller.rows[..reached].iter().zip(ys) {
-            let strength = |weight: f32| f64::from(weight / self.peak).sqrt();
+        for (used, y) in captured().filter(|&row| row < reached).map(|row| &traveller.rows[row]).zip(ys) {
+            let strength =
+                |weight: f32| if traveller.is_weighted { f64::from(weight / self.peak).sqrt() } else { 0.8 };
             if used.len() > MOST_DOTS {
                 let mut colours = vec![palette.surface; experts];
                 used.iter().for_each(|&(expert, weight)| {
@@ -157,7 +170,7 @@ impl Stage<'_> {
     }
 
     /// Curves from the traveller to its experts, and from them back into one residual.
-    fn fan(&mut self, row: usize, chosen: &[(u16, f32)], source: [f64; 2], hue: Colour) {
+    fn fan(&mut self, row: usize, chosen: &[(u16, f32)], is_weighted: bool, source: [f64; 2], hue: Colour) {
         let (plot, palette, open, y) = (self.figure.plot, self.palette, self.openness(row), self.y_of(row));
         let mut chosen = chosen.to_vec();
         chosen.sort_by_key(|&(expert, _)| expert);
@@ -187,7 +200,7 @@ impl Stage<'_> {
                     Label::new([x, y + 0.5], Anchor::Middle, expert.to_string()).sized(size).bold(),
                 );
             }
-            if open > 0.8 && room > 26.0 {
+            if is_weighted && open > 0.8 && room > 26.0 {
                 self.figure.write(
                     palette.ink,
                     Label::new([x, y + 23.0], Anchor::Middle, format!("{weight:.2}")).sized(11.0),

@@ -11,6 +11,10 @@ pub struct Traveller {
     /// For each row, the experts that it uses with their weights, the heaviest first. A token's
     /// weight is its gate, and a passage's the share of its tokens that go there.
     pub rows: Vec<Vec<(u16, f32)>>,
+    /// An imported token has no gates, and its weights are all 1.
+    pub is_weighted: bool,
+    /// For each row.
+    pub is_captured: Vec<bool>,
 }
 
 impl PartialEq for Traveller {
@@ -39,7 +43,10 @@ impl Traveller {
         };
         Self {
             name: token.map_or("all tokens".into(), |token| captured.visible_spelling(token)),
-            title: crate::passage::full_title(&captured.passage),
+            title: crate::passage::full_title(&captured.passage)
+                + if captured.is_imported() { " (imported)" } else { "" },
+            is_weighted: token.is_none() || !captured.is_imported(),
+            is_captured: (0..geometry.rows()).map(|row| captured.has_row(row)).collect(),
             hue,
             rows: (0..geometry.rows()).map(row).collect(),
         }

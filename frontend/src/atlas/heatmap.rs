@@ -1,7 +1,7 @@
 //! The layers x experts heatmap.
 
 use super::measure::Measured;
-use crate::figure::{Area, Axis, Cell, ColourScale, Figure, Table, polyline};
+use crate::figure::{Anchor, Area, Axis, Cell, ColourScale, Figure, Label, Table, polyline};
 use crate::group::Member;
 use crate::scope::SIDE_HUES;
 use crate::theme::Palette;
@@ -45,9 +45,15 @@ pub fn draw(
         .values
         .iter()
         .enumerate()
-        .filter(|(_, value)| value.is_none())
+        .filter(|&(cell, value)| value.is_none() && measured.is_captured(cell))
         .map(|(cell, _)| area_of(cell).middle());
     figure.fill(palette.muted, undefined.map(|[x, y]| Area::new(x - 1.0, y - 1.0, 1.5, 1.5)));
+    let missing = Vec::from_iter((0..size[1]).filter(|row| !measured.is_captured(row * size[0])));
+    for run in missing.chunk_by(|a, b| a + 1 == *b) {
+        let first = area_of(run[0] * size[0]);
+        let band = Area { width: plot.width, height: first.height * run.len() as f64, ..first };
+        figure.write(palette.muted, Label::new(band.middle(), Anchor::Middle, "not captured").sized(11.0));
+    }
     for area in picked.iter().map(|member| area_of(member.cell)) {
         let ([x, y], half) = (area.middle(), [area.width.max(6.0) / 2.0, area.height / 2.0]);
         let corners = [[-1.0, -1.0], [1.0, -1.0], [1.0, 1.0], [-1.0, 1.0], [-1.0, -1.0]]

@@ -1,7 +1,7 @@
 //! The atlas's numbers: one measure for every expert, on one set of passages or as a difference.
 
 use routescope_shared::corpus::CorpusTotals;
-use routescope_shared::format::{percent, signed, significant};
+use routescope_shared::format::{fine_percent, signed, significant};
 use routescope_shared::sums::Activity;
 use routescope_shared::text::TokenClass;
 use std::sync::Arc;
@@ -73,6 +73,19 @@ impl Measured {
         self.sets[set].1.sums.activity(cell, &TokenClass::ALL)
     }
 
+    pub fn is_captured(&self, cell: usize) -> bool {
+        self.sets.iter().all(|set| set.1.sums.is_captured(cell))
+    }
+
+    /// One cell's value in a set, or without one its value on the map.
+    pub fn cell_text(&self, set: Option<usize>, cell: usize) -> String {
+        match set {
+            Some(set) if self.sets[set].1.sums.is_captured(cell) => self.text(self.in_set(set, cell), false),
+            None if self.is_captured(cell) => self.text(self.values[cell], self.is_contrast()),
+            _ => "not captured".into(),
+        }
+    }
+
     pub fn in_set(&self, set: usize, cell: usize) -> Option<f64> {
         self.measure.of(self.activity(set, cell))
     }
@@ -85,7 +98,7 @@ impl Measured {
     pub fn text(&self, value: Option<f64>, is_difference: bool) -> String {
         match (value, self.measure, is_difference) {
             (None, ..) => "undefined".into(),
-            (Some(value), Measure::Rate, false) => percent(value),
+            (Some(value), Measure::Rate, false) => fine_percent(value),
             (Some(value), Measure::Rate, true) => format!("{}%", signed(100.0 * value, 3)),
             (Some(value), _, false) => significant(value, 3),
             (Some(value), _, true) => signed(value, 3),

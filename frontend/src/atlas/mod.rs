@@ -1,18 +1,22 @@
 //! The atlas: every expert's activity, the load on each layer, and picking a group.
 
 mod heatmap;
+mod lists;
 mod measure;
 
 use crate::api::{Remote, remote, when_ready};
 use crate::figure::{Chart, Grid, RowChart, Rows};
 use crate::group::{Chosen, GroupPicker, unsaved};
+use crate::imported::origin_note;
 use crate::lab::Lab;
-use crate::page::{Page, expert_link};
+use crate::page::Page;
 use crate::scope::{Contrast, ContrastPicker, CorpusPicker, NothingCaptured, SIDE_HUES, Scope};
-use crate::ui::{Choice, Toggle, remounted};
+use crate::ui::{Choice, Select, Toggle, remounted};
 use crate::url::Url;
 use leptos::prelude::*;
+use lists::{group_sum, listed};
 use measure::{Measure, Measured};
+use routescope_shared::api::CorpusId;
 use routescope_shared::corpus::CorpusTotals;
 use routescope_shared::format::counted;
 use routescope_shared::geometry::Geometry;
@@ -27,8 +31,23 @@ pub fn Atlas() -> impl IntoView {
     let (url, scope) = (Url::get(), Scope::new());
     let (contrast, chosen) = (Contrast::new(scope), Chosen::new(|| unsaved(Vec::new(), "")));
     let (named, by_layer) = (url.parameter::<String>("measure"), url.parameter::<bool>("by-layer"));
+    let has_reap = Memo::new(move |_| scope.origin().is_none_or(|origin| origin.has_reap()));
+    // Totals of a whole corpus have no labels to split them, so they are set against another corpus.
+    let (lab, versus) = (Lab::get(), url.parameter::<CorpusId>("versus"));
+    let versus = Memo::new(move |_| {
+        lab.corpus(versus.get()?)
+            .filter(|other| scope.is_undivided() && Some(other) != scope.corpus.read().as_ref())
+    });
+    let others = move || {
+        let own = scope.corpus.get().map(|corpus| corpus.id.to_string());
+        let others = lab
+            .corpus_options(|corpus| corpus.captured > 0)
+            .into_iter()
+            .filter(|other| Some(&other.0) != own.as_ref());
+        [(String::new(), "nothing".into())].into_iter().chain(others).collect::<Vec<_>>()
+    };
     let (measure, by_layer) = (
-        Memo::new(move |_| Measure::named(&named.get().unwrap_or_default())),
+        Memo::new(move |_| Measure::named(&named.get().filter(|_| has_reap.get()).unwrap_or_default())),
         Signal::derive(move || by_layer.get() == Some(true)),
     );
     let totals = [0, 1].map(|side| {
@@ -36,14 +55,17 @@ pub fn Atlas() -> impl IntoView {
             let filter = match (scope.details.read().ready().map(|_| contrast.sides.get())?, side) {
                 (Some((key, values)), _) => scope.filter.read().with(&key, &values[side]),
                 (None, 0) => scope.filter.get(),
-                (None, _) => return None,
+                (None, _) => return Some(format!("corpora/{}/totals", versus.get()?.id)),
             };
             scope.path("totals", &filter, &[("tokens", &contrast.tokens.read())])
         })
     });
     let measured = Memo::new(move |_| {
         let names = contrast.names().map_or_else(
-            || vec![scope.corpus.get().map(|corpus| corpus.name).unwrap_or_default()],
+            || {
+                let own = scope.corpus.get().map(|corpus| corpus.name).unwrap_or_default();
+                [own].into_iter().chain(versus.get().map(|other| other.name)).collect()
+            },
             Vec::from,
         );
         let sets = names
@@ -59,7 +81,7 @@ pub fn Atlas() -> impl IntoView {
             let shown = Memo::new(move |last: Option<&Arc<Measured>>| {
                 measured.get().or(last.cloned()).expect("it was there first")
             });
-            untrack(|| maps(shown, chosen, by_layer).into_any())
+            untrack(|| maps(shown, chosen, by_layer, Signal::derive(move || scope.is_undivided())).into_any())
         }
         Some(false) => view! { <NothingCaptured scope /> }.into_any(),
         None if scope.corpus.read().is_none() => view! { <NothingCaptured scope /> }.into_any(),
@@ -71,14 +93,23 @@ pub fn Atlas() -> impl IntoView {
     view! {
         <div class="toolbar">
             <CorpusPicker scope />
-            <ContrastPicker scope contrast optional=true />
+            <Show when=move || scope.is_undivided() fallback=move || view! { <ContrastPicker scope contrast optional=true /> }>
+                <Select
+                    label="Against"
+                    options=Signal::derive(others)
+                    value=Signal::derive(move || versus.get().map(|other| other.id.to_string()).unwrap_or_default())
+                    on_change=move |id: String| url.push(&[("versus", &id)])
+                />
+            </Show>
         </div>
         <div class="toolbar">
-            <Choice
-                key="measure"
-                options=&Measure::OPTIONS
-                value=Signal::derive(move || measure.get().name().to_string())
-            />
+            <Show when=move || has_reap.get()>
+                <Choice
+                    key="measure"
+                    options=&Measure::OPTIONS
+                    value=Signal::derive(move || measure.get().name().to_string())
+                />
+            </Show>
             <Toggle
                 label="Scale each layer"
                 on=by_layer
@@ -89,12 +120,19 @@ pub fn Atlas() -> impl IntoView {
                 picked_on=Signal::derive(move || scope.corpus.get().map(|corpus| corpus.id))
             />
         </div>
+        {move || origin_note(scope.origin())}
         {remounted(content)}
     }
 }
 
-fn maps(measured: Memo<Arc<Measured>>, chosen: Chosen, by_layer: Signal<bool>) -> impl IntoView {
-    let geometry = StoredValue::new(Lab::get().geometry());
+fn maps(
+    measured: Memo<Arc<Measured>>,
+    chosen: Chosen,
+    by_layer: Signal<bool>,
+    is_undivided: Signal<bool>,
+) -> impl IntoView {
+    let lab = Lab::get();
+    let geometry = StoredValue::new(lab.geometry());
     let (size, selected) = (
         [geometry.read_value().experts, geometry.read_value().rows()],
         Url::get().parameter::<ExpertId>("expert"),
@@ -111,21 +149,30 @@ fn maps(measured: Memo<Arc<Measured>>, chosen: Chosen, by_layer: Signal<bool>) -
             });
     let tip = move || {
         let (cell, measured) = (cell_of(grid.active.get()?), measured.get());
-        let sets = measured.sets.iter().enumerate().map(|(set, (name, _))| {
-            format!("\n{name}: {}", measured.text(measured.in_set(set, cell), false))
-        });
+        let sets = measured
+            .sets
+            .iter()
+            .enumerate()
+            .map(|(set, (name, _))| format!("\n{name}: {}", measured.cell_text(Some(set), cell)));
         Some(format!("{}{}", geometry.read_value().expert_at(cell), sets.collect::<String>()))
     };
     let sizes = move || {
         let measured = measured.get();
-        let size = |(set, (name, totals)): (usize, &(String, Arc<CorpusTotals>))| {
+        let size = |(name, totals): &(String, Arc<CorpusTotals>)| {
+            let [tokens, bare] =
+                [totals.sums.tokens, totals.sums.bare_tokens].map(|all| u64::from(all.iter().sum::<u32>()));
+            let passages =
+                (!is_undivided.get()).then(|| format!(" in {}", counted(totals.passages, "passage")));
+            let weighed = (bare > 0 && measured.measure != Measure::Rate)
+                .then(|| format!(", with REAP for {}", counted(tokens - bare, "token")));
             format!(
-                "{name}: {} in {}. ",
-                counted(measured.activity(set, 0).tokens.into(), "token"),
-                counted(totals.passages, "passage")
+                "{name}: {}{}{}. ",
+                counted(tokens, "token"),
+                passages.unwrap_or_default(),
+                weighed.unwrap_or_default()
             )
         };
-        measured.sets.iter().enumerate().map(size).collect::<String>()
+        measured.sets.iter().map(size).collect::<String>()
     };
     let strongest = Memo::new(move |_| {
         let mut cells: Vec<(usize, f64)> = measured
@@ -191,8 +238,12 @@ fn maps(measured: Memo<Arc<Measured>>, chosen: Chosen, by_layer: Signal<bool>) -
                         &geometry.read_value(),
                         chosen,
                     )}
+                    {move || group_sum(&chosen.members.read(), &measured.get())}
                     <div class="links">
-                        <a href=Page::Explorer.link(&[])>"See it on a passage"</a>
+                        <a href=Page::Group.link(&[])>"Its rates"</a>
+                        <a href=Page::Explorer.link(&[]) hidden=move || lab.first_passage().is_none()>
+                            "See it on a passage"
+                        </a>
                         <button class="quiet" on:click=move |_| chosen.set(&[])>
                             "Start an empty group"
                         </button>
@@ -200,52 +251,6 @@ fn maps(measured: Memo<Arc<Measured>>, chosen: Chosen, by_layer: Signal<bool>) -
                 </section>
             </div>
         </div>
-    }
-}
-
-fn listed(
-    cells: &[usize],
-    measured: &Measured,
-    geometry: &Geometry,
-    chosen: Chosen,
-) -> impl IntoView + use<> {
-    let sets = 0..if measured.is_contrast() { 2 } else { 0 };
-    let row = |&cell: &usize| {
-        let id = geometry.expert_at(cell);
-        let is_member = move || chosen.members.read().iter().any(|member| member.id == id);
-        view! {
-            <tr>
-                <td>
-                    <input
-                        type="checkbox"
-                        aria-label=format!("{id} is in the group")
-                        prop:checked=is_member
-                        on:change=move |_| chosen.add_or_remove(id)
-                    />
-                    {expert_link(id)}
-                </td>
-                {sets
-                    .clone()
-                    .map(|set| {
-                        view! { <td class="muted">{measured.text(measured.in_set(set, cell), false)}</td> }
-                    })
-                    .collect_view()}
-                <td>{measured.text(measured.values[cell], measured.is_contrast())}</td>
-            </tr>
-        }
-    };
-    let last = if measured.is_contrast() { "Difference" } else { measured.measure.label() };
-    view! {
-        <table class="list">
-            <thead>
-                <tr>
-                    <th>"Expert"</th>
-                    {sets.clone().map(|set| view! { <th>{measured.sets[set].0.clone()}</th> }).collect_view()}
-                    <th>{last}</th>
-                </tr>
-            </thead>
-            <tbody>{cells.iter().map(row).collect_view()}</tbody>
-        </table>
     }
 }
 

@@ -8,6 +8,7 @@ mod texts;
 use crate::api::{Remote, remote};
 use crate::figure::{RowChart, Rows};
 use crate::group::{Chosen, GroupPicker, strongest_in};
+use crate::imported::origin_note;
 use crate::lab::Lab;
 use crate::page::opens_expert;
 use crate::passage::{Captured, FIRST, Opened, PassageGate, PassagePicker, SECOND};
@@ -38,11 +39,11 @@ pub fn Compare() -> impl IntoView {
     let left = Opened::new(FIRST, move || {
         let default = || match &*parallels.read() {
             Remote::Loading => None,
-            known => known.ready().and_then(|all| Some(all.first()?.versions[0].0)).or(lab
-                .corpora
-                .read()
-                .first()
-                .map(|corpus| corpus.first_passage)),
+            known => known
+                .ready()
+                .and_then(|all| Some(all.first()?.versions[0].0))
+                .filter(|_| lab.can_run())
+                .or(lab.first_passage()),
         };
         first.get().or_else(|| default().map(Variant::from)).map(numbered)
     });
@@ -55,8 +56,8 @@ pub fn Compare() -> impl IntoView {
                 .into_iter();
             let sibling = versions
                 .flat_map(|parallel| &parallel.versions)
-                .find(|version| version.0 != passage.variant.passage);
-            Some(sibling.map_or_else(|| passage.relaid(), |version| version.0.into()))
+                .find(|version| version.0 != passage.variant.passage && passage.imported.is_none());
+            Some(sibling.map_or_else(|| passage.counterpart(), |version| version.0.into()))
         };
         second.get().or_else(default).map(numbered)
     });
@@ -71,6 +72,10 @@ pub fn Compare() -> impl IntoView {
         any_side(|verses| !verses.is_empty()),
         any_side(|verses| verses.first().is_some_and(|verse| verse.span[0] > 0)),
     );
+    // Another layout, other verse numbers and a knockout are each a run of the model.
+    let is_imported = Memo::new(move |_| {
+        [left, right].iter().filter_map(|side| side.passage()).any(|own| own.imported.is_some())
+    });
     let is_on = |flag: Memo<Option<bool>>| Signal::derive(move || flag.get() == Some(true));
     let set = move |key: &'static str| move |on: bool| url.push(&[(key, if on { "true" } else { "" })]);
     let both = move || match (left.captured.get(), right.captured.get()) {
@@ -81,11 +86,11 @@ pub fn Compare() -> impl IntoView {
                     captured=captured.clone()
                     chosen
                     baseline
-                    knockout=is_on(knockout)
+                    knockout=Signal::derive(move || knockout.get() == Some(true) && !is_imported.get())
                     flowing=is_on(flowing)
                 />
                 <div class="columns">
-                    <Factorial captured=captured.clone() chosen />
+                    {(!is_imported.get()).then(|| view! { <Factorial captured=captured.clone() chosen /> })}
                     {differing(&captured)}
                 </div>
             }
@@ -98,11 +103,13 @@ pub fn Compare() -> impl IntoView {
     };
     view! {
         <div class="toolbar">
-            <LookUp left parallels />
+            <Show when=move || lab.can_run()>
+                <LookUp left parallels />
+            </Show>
             <GroupPicker chosen />
         </div>
         <div class="toolbar">
-            <Show when=move || has_verses.get()>
+            <Show when=move || has_verses.get() && !is_imported.get()>
                 <Toggle
                     label="Verse numbers"
                     on=has_numbers
@@ -111,9 +118,12 @@ pub fn Compare() -> impl IntoView {
                     }
                 />
             </Show>
-            <Toggle label="Knock the group out" on=is_on(knockout) on_change=set("knockout") />
+            <Show when=move || !is_imported.get()>
+                <Toggle label="Knock the group out" on=is_on(knockout) on_change=set("knockout") />
+            </Show>
             <Toggle label="Own layout" on=is_on(flowing) on_change=set("flowing") />
         </div>
+        {move || origin_note([left, right].iter().find_map(|side| side.passage()?.imported.clone()))}
         <div class="stack">
             <div class="columns pickers">
                 <PassagePicker opened=left />
@@ -135,9 +145,12 @@ fn names(captured: &[Arc<Captured>; 2]) -> [String; 2] {
 
 fn differing(captured: &[Arc<Captured>; 2]) -> impl IntoView + use<> {
     let geometry = &captured[0].geometry;
-    let rates = |cell| {
-        captured.each_ref().map(|side| side.header().sums.activity(cell, &[TokenClass::Word]).firing_rate())
+    let (classes, measure) = match captured.iter().all(|side| side.has_text()) {
+        true => (&[TokenClass::Word][..], "Firings per word token (%)"),
+        false => (&TokenClass::ALL[..], "Firings per token (%)"),
     };
+    let rates =
+        |cell| captured.each_ref().map(|side| side.header().sums.activity(cell, classes).firing_rate());
     let gap = |cell| if let [Some(a), Some(b)] = rates(cell) { (a - b).abs() } else { 0.0 };
     let mut cells: Vec<(f64, usize)> = (0..geometry.cells()).map(|cell| (gap(cell), cell)).collect();
     cells.sort_by(|a, b| b.0.total_cmp(&a.0));
@@ -149,7 +162,7 @@ fn differing(captured: &[Arc<Captured>; 2]) -> impl IntoView + use<> {
     let series = names(captured).into_iter().zip(SIDE_HUES).collect();
     let rows = Rows {
         item: "Expert".into(),
-        measure: "Firings per word token (%)".into(),
+        measure: measure.into(),
         is_share: true,
         series,
         rows,

@@ -22,7 +22,8 @@ pub fn Texts(
     knockout: Signal<bool>,
     flowing: Signal<bool>,
 ) -> impl IntoView {
-    let scale = baseline.tint_scale(captured[0].clone(), chosen);
+    let scale =
+        baseline.tint_scale(captured[0].clone(), chosen, !captured.iter().any(|side| side.is_imported()));
     let knockouts = captured.clone().map(|side| Knockout::new(side, chosen, knockout));
     let top = Memo::new(move |_| shared_top(knockouts));
     let focuses = [0, 1].map(|side| Focus::new([FIRST, SECOND][side][1], captured[side].tokens()));
@@ -111,10 +112,12 @@ fn summary(captured: Arc<Captured>, chosen: Chosen, knockout: Knockout, focus: F
         let rate =
             |classes| captured.header().sums.group_firing_rate(&cells, classes).map_or("–".into(), percent);
         let tokens = counted(captured.tokens() as u64, "token");
+        let on_words = captured.has_text().then(|| format!("; {} on words", rate(&[TokenClass::Word])));
+        let imported = if captured.is_imported() { ", imported" } else { "" };
         stat(
             "Group's firing rate",
             rate(&TokenClass::ALL),
-            format!("of {tokens}; {} on words", rate(&[TokenClass::Word])),
+            format!("of {tokens}{imported}{}", on_words.unwrap_or_default()),
         )
     };
     let change = move || {

@@ -4,7 +4,7 @@ use super::changes::records;
 use crate::api;
 use crate::lab::Lab;
 use crate::passage::tags;
-use crate::ui::files::{FileButton, listed, name_of, read_files};
+use crate::ui::files::{FileButton, name_of, read_files};
 use crate::ui::{Icon, Select, Submission};
 use leptos::prelude::*;
 use leptos::task::spawn_local;
@@ -13,7 +13,7 @@ use routescope_shared::corpus::Preview;
 use routescope_shared::format::counted;
 use routescope_shared::import::{Document, Format, ImportOptions};
 use routescope_shared::job::Task;
-use web_sys::{DragEvent, File, SubmitEvent};
+use web_sys::{File, SubmitEvent};
 
 /// What is to be imported. It outlives the dialog, so that a drop anywhere on the page can fill it.
 #[derive(Clone, Copy, Default)]
@@ -25,12 +25,7 @@ pub struct Intake {
 }
 
 impl Intake {
-    pub fn take_drop(self, event: &DragEvent) {
-        event.prevent_default();
-        self.take_files(listed(event.data_transfer().and_then(|transfer| transfer.files())));
-    }
-
-    fn take_files(self, files: Vec<File>) {
+    pub fn take_files(self, files: Vec<File>) {
         spawn_local(async move { self.take(read_files(&files).await) });
     }
 
@@ -195,19 +190,6 @@ fn Sources(intake: Intake) -> impl IntoView {
             }
         });
     };
-    let chip = move |(index, name): (usize, String)| {
-        view! {
-            <button
-                class="chip"
-                title="Leave this out"
-                on:click=move |_| intake.documents.update(|all| _ = all.remove(index))
-            >
-                <bdi>{name}</bdi>
-                {Icon::Close.view()}
-            </button>
-        }
-    };
-    let names = move || Vec::from_iter(intake.documents.read().iter().map(|document| document.name.clone()));
     view! {
         <textarea
             rows="4"
@@ -245,8 +227,27 @@ fn Sources(intake: Intake) -> impl IntoView {
             {fetching.refusal}
             {intake.remark}
         </p>
-        <div class="legend">{move || names().into_iter().enumerate().map(chip).collect_view()}</div>
+        {document_chips(intake.documents)}
     }
+}
+
+/// A button for each document, which leaves it out.
+pub fn document_chips(documents: RwSignal<Vec<Document>>) -> impl IntoView {
+    let chip = move |(index, name): (usize, String)| {
+        view! {
+            <button
+                type="button"
+                class="chip"
+                title="Leave this out"
+                on:click=move |_| documents.update(|all| _ = all.remove(index))
+            >
+                <bdi>{name}</bdi>
+                {Icon::Close.view()}
+            </button>
+        }
+    };
+    let names = move || Vec::from_iter(documents.read().iter().map(|document| document.name.clone()));
+    view! { <div class="legend">{move || names().into_iter().enumerate().map(chip).collect_view()}</div> }
 }
 
 #[component]

@@ -1,13 +1,18 @@
-//! The lab's text: its corpora, their passages, and what importing changed.
+//! The lab's corpora, their passages, and what importing changed or rejected.
 
 mod changes;
 mod import;
 mod passages;
+mod routing;
 
+pub use routing::{RoutingForm, RoutingIntake};
+
+use crate::imported::origin_note;
 use crate::jobs::capture_button;
 use crate::lab::Lab;
 use crate::page::Page;
 use crate::scope::Scope;
+use crate::ui::files::listed;
 use crate::ui::{Dialog, Icon, Notice};
 use crate::url::Url;
 use import::{ImportForm, Intake};
@@ -16,10 +21,11 @@ use leptos::prelude::*;
 use passages::PassageTable;
 use routescope_shared::api::CorpusId;
 use routescope_shared::corpus::CorpusSummary;
-use routescope_shared::format::{counted, grouped};
+use routescope_shared::imported::rejection_count;
+use routing::{ModelPicker, rejections};
 
 #[component]
-pub fn Corpora() -> impl IntoView {
+pub fn Corpora(routing: RoutingIntake) -> impl IntoView {
     let (lab, url, scope, intake) = (Lab::get(), Url::get(), Scope::new(), Intake::default());
     let adding = RwSignal::new(url.parameter::<bool>("add").get_untracked() == Some(true));
     let has_files = |event: &web_sys::DragEvent| {
@@ -31,7 +37,12 @@ pub fn Corpora() -> impl IntoView {
         }),
         window_event_listener(ev::drop, move |event| {
             if has_files(&event) {
-                intake.take_drop(&event);
+                event.prevent_default();
+                let files = listed(event.data_transfer().and_then(|transfer| transfer.files()));
+                if routing.is_open.get_untracked() {
+                    return routing.take_files(files);
+                }
+                intake.take_files(files);
                 adding.set(true);
             }
         }),
@@ -43,21 +54,14 @@ pub fn Corpora() -> impl IntoView {
         corpus.inspect(|id| scope.choose(url, &id.to_string()));
     });
     let item = move |corpus: CorpusSummary| {
-        let (id, rejected) =
-            (corpus.id, (corpus.rejected > 0).then(|| format!(", {} rejected", grouped(corpus.rejected))));
+        let (id, holdings) = (corpus.id, corpus.holdings());
         view! {
             <a
                 href=Page::Corpora.link(&[("corpus", &id.to_string())])
                 aria-current=move || scope.corpus.get().is_some_and(|shown| shown.id == id).to_string()
             >
                 <bdi>{corpus.name}</bdi>
-                <small>
-                    {format!(
-                        "{}, {} captured",
-                        counted(corpus.passages, "passage"),
-                        grouped(corpus.captured),
-                    )}{rejected}
-                </small>
+                <small>{holdings}</small>
             </a>
         }
     };
@@ -69,6 +73,11 @@ pub fn Corpora() -> impl IntoView {
             .map(|details| details.imports.clone())
             .filter(|imports| !imports.is_empty())
     });
+    let rejected = move || {
+        let (corpus, details) =
+            (scope.corpus.get().filter(|own| own.imported.is_some())?, scope.details.read().ready()?);
+        Some(rejections(rejection_count(corpus.rejected, corpus.rejected_arrays), &details.rejected))
+    };
     let nothing = || {
         view! {
             <Notice title="No text yet">
@@ -83,6 +92,8 @@ pub fn Corpora() -> impl IntoView {
                     {Icon::Add.view()}
                     "Add text…"
                 </button>
+                <button on:click=move |_| routing.is_open.set(true)>"Import routing…"</button>
+                <ModelPicker />
                 {move || lab.corpora.get().into_iter().map(item).collect_view()}
             </nav>
             <Show when=move || scope.corpus.read().is_some() fallback=nothing>
@@ -115,6 +126,8 @@ pub fn Corpora() -> impl IntoView {
                                     }
                                 })
                         }}
+                        {move || origin_note(scope.origin())}
+                        {rejected}
                         <PassageTable scope />
                     </section>
                 </div>

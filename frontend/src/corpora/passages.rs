@@ -34,6 +34,7 @@ pub fn PassageTable(scope: Scope) -> impl IntoView {
     });
     let total = Memo::new(move |_| listing.read().ready().map_or(0, |listing| listing.total));
     let subject = Memo::new(move |_| match ticked.read().len() as u64 {
+        _ if scope.is_undivided() => "the totals".into(),
         0 if total.get() > 1 => format!("all {}", counted(total.get(), "passage")),
         0 => counted(total.get(), "passage"),
         count => counted(count, "passage"),
@@ -66,10 +67,10 @@ pub fn PassageTable(scope: Scope) -> impl IntoView {
     };
     let rows = move |listing: Arc<Listing>| match listing.total {
         0 => view! { <p class="muted remark">"No passage matches."</p> }.into_any(),
-        _ => listing.passages.iter().map(|passage| row(passage, ticked)).collect_view().into_any(),
+        _ => listing.passages.iter().map(|passage| row(passage, scope, ticked)).collect_view().into_any(),
     };
     view! {
-        <div class="toolbar">
+        <div class="toolbar" hidden=move || scope.is_undivided()>
             <input
                 type="search"
                 class="grow"
@@ -108,15 +109,26 @@ pub fn PassageTable(scope: Scope) -> impl IntoView {
     }
 }
 
-fn row(passage: &PassageSummary, ticked: RwSignal<BTreeSet<PassageId>>) -> impl IntoView + use<> {
+fn row(
+    passage: &PassageSummary,
+    scope: Scope,
+    ticked: RwSignal<BTreeSet<PassageId>>,
+) -> impl IntoView + use<> {
     let (id, counts) = (passage.id, passage.counts);
     let toggle = move |_| ticked.update(|ticked| _ = ticked.remove(&id) || ticked.insert(id));
-    let facts = format!(
-        "{} · {} digits · {} newlines",
-        counted(counts.characters, "character"),
-        percent(counts.digit_density()),
-        percent(counts.newline_density())
-    );
+    let length = passage
+        .imported_tokens
+        .map_or(counted(counts.characters, "character"), |tokens| counted(tokens, "token"));
+    let facts = match scope.has_text() {
+        true => format!(
+            "{length} · {} digits · {} newlines",
+            percent(counts.digit_density()),
+            percent(counts.newline_density())
+        ),
+        false => length,
+    };
+    let has_tokens = scope.origin().is_none_or(|origin| origin.has_tokens());
+    let address = Page::Explorer.link(&[("passage", &id.to_string()), ("token", "")]);
     view! {
         <div class="entry">
             <input
@@ -125,7 +137,7 @@ fn row(passage: &PassageSummary, ticked: RwSignal<BTreeSet<PassageId>>) -> impl 
                 prop:checked=move || ticked.read().contains(&id)
                 on:change=toggle
             />
-            <a href=Page::Explorer.link(&[("passage", &id.to_string()), ("token", "")])>
+            <a href=move || has_tokens.then(&address)>
                 <bdi>{passage.title.clone()}</bdi>
             </a>
             <small class="muted">{facts}{(!passage.captured).then_some(" · not captured")}</small>

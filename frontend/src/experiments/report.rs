@@ -115,14 +115,17 @@ fn manifest(
 ) -> impl IntoView + use<> {
     let run = [
         ("Corpus", experiment.corpus.clone()),
-        ("Model", format!("{} at {}", model.model, model.revision)),
-        (
-            "Arithmetic",
-            format!(
-                "{}, {}, engine {}, Routescope {release}",
-                model.precision, model.device, model.engine_version
+        ("Model", format!("{} at {}", model.model, model.revision).trim_end_matches(" at imported").into()),
+        match model.revision == routescope_shared::imported::IMPORTED {
+            true => ("Routing", format!("Imported from {}; Routescope {release}", model.device)),
+            false => (
+                "Arithmetic",
+                format!(
+                    "{}, {}, engine {}, Routescope {release}",
+                    model.precision, model.device, model.engine_version
+                ),
             ),
-        ),
+        },
         ("Hash of the inputs", inputs.clone()),
         ("Hash of the result", result.clone()),
     ];

@@ -114,7 +114,7 @@ fn excerpts(groups: &[Excerpts]) -> impl IntoView + use<> {
                 " "
                 <span class="caption">{remark.clone()}</span>
             </h3>
-            {contexts(own, Some(&ExpertId::join(experts)), top)}
+            {contexts(own, Some(&ExpertId::join(experts)), Some(top))}
         }
     };
     groups.iter().map(group).collect_view()

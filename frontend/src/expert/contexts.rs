@@ -7,11 +7,12 @@ use routescope_shared::format::significant;
 use routescope_shared::profile::Context;
 use routescope_shared::tint::TOP_LEVEL;
 
-/// The tint is full at a strength of `top`. Each line opens its passage in the explorer, at its token if there is a `group`.
-pub fn contexts(contexts: &[Context], group: Option<&str>, top: f32) -> impl IntoView + use<> {
+/// The tint is full at a strength of `top`; imported firings have none, and are all alike.
+/// Each line opens its passage in the explorer, at its token if there is a `group`.
+pub fn contexts(contexts: &[Context], group: Option<&str>, top: Option<f32>) -> impl IntoView + use<> {
     let piece = |(text, reap): &(String, Option<f32>)| {
-        let level =
-            reap.map_or(0, |reap| 1 + ((reap / top).min(1.0) * f32::from(TOP_LEVEL - 1)).round() as u8);
+        let share = |reap: f32| top.map_or(0.5, |top| (reap / top).min(1.0));
+        let level = reap.map_or(0, |reap| 1 + (share(reap) * f32::from(TOP_LEVEL - 1)).round() as u8);
         let word = word_after_space(text);
         view! {
             {word.map(|_| " ")}
@@ -36,7 +37,7 @@ pub fn contexts(contexts: &[Context], group: Option<&str>, top: f32) -> impl Int
                         ],
                     )
             >
-                <small>{significant(context.strength.into(), 3)}</small>
+                <small>{top.map(|_| significant(context.strength.into(), 3))}</small>
                 <span class="before">
                     <bdi>{before.iter().map(piece).collect_view()}</bdi>
                 </span>

@@ -6,14 +6,18 @@ pub use contexts::contexts;
 
 use crate::api::{remote, when_ready};
 use crate::figure::{RowChart, Rows};
+use crate::group::{Member, rate_text, rates_in_corpora};
+use crate::imported::origin_note;
 use crate::lab::Lab;
 use crate::page::{Page, opens_expert};
 use crate::scope::{CorpusPicker, NothingCaptured, Scope};
 use crate::ui::{Notice, Select, stat};
 use crate::url::Url;
 use leptos::prelude::*;
-use routescope_shared::format::{counted, grouped, percent, significant};
+use routescope_shared::format::{counted, fine_percent, grouped, percent, significant};
+use routescope_shared::group_rates::per_million;
 use routescope_shared::ids::ExpertId;
+use routescope_shared::imported::Origin;
 use routescope_shared::profile::Profile;
 use routescope_shared::sums::Activity;
 use routescope_shared::text::{TokenClass, visible};
@@ -43,7 +47,7 @@ pub fn Expert() -> impl IntoView {
     let show = move |id: String| url.push(&[("expert", &id)]);
     let content = move |profile: std::sync::Arc<Profile>| match profile.passages {
         0 => view! { <NothingCaptured scope /> }.into_any(),
-        _ => described(&profile, seed).into_any(),
+        _ => described(&profile, seed),
     };
     let is_hashed = move || lab.geometry().hashed_layers.contains(&id.get().layer);
     view! {
@@ -63,7 +67,7 @@ pub fn Expert() -> impl IntoView {
             />
             <CorpusPicker scope />
             <nav class="links end">
-                <a href=move || {
+                <a hidden=move || lab.first_passage().is_none() href=move || {
                     Page::Explorer.address(url, &[("group", &id.get().to_string()), ("off", "")])
                 }>"See it on a passage"</a>
                 <a href=move || {
@@ -71,6 +75,7 @@ pub fn Expert() -> impl IntoView {
                 }>"Find it on the atlas"</a>
             </nav>
         </div>
+        {move || origin_note(scope.origin())}
         <p class="muted remark" hidden=move || !is_hashed()>
             "◆ This layer routes by token id: the context cannot change its choice."
         </p>
@@ -80,9 +85,75 @@ pub fn Expert() -> impl IntoView {
     }
 }
 
-fn described(profile: &Profile, seed: Memo<Option<u64>>) -> impl IntoView + use<> {
-    let (url, all) = (Url::get(), profile.by_class.into_iter().sum::<Activity>());
-    let number = |value: Option<f64>| value.map_or("undefined".into(), |value| significant(value, 3));
+fn described(profile: &Profile, seed: Memo<Option<u64>>) -> AnyView {
+    let (url, all, id) = (Url::get(), profile.by_class.into_iter().sum::<Activity>(), profile.expert);
+    let alone = |title: &'static str, text: &'static str| {
+        view! {
+            <Notice title>
+                <p>{text}</p>
+            </Notice>
+        }
+    };
+    let imported = profile.imported.as_ref();
+    if imported.is_some_and(|origin| origin.missing_layers.contains(&id.layer)) {
+        return alone(
+            "This layer was not captured",
+            "The import says nothing of how often this expert fires.",
+        )
+        .into_any();
+    }
+    if imported.is_some_and(|origin| !origin.has_tokens()) {
+        let member = Member { id, cell: 0, hue: 2, is_on: true };
+        let corpora =
+            rates_in_corpora(Signal::stored("Rate in each corpus".into()), Signal::stored(vec![member]));
+        return view! { <div class="stack">{stats(profile, all)} <div class="columns">{corpora} {label_charts(profile, all)}</div></div> }.into_any();
+    }
+    if profile.sampled.is_empty() {
+        return view! { <div class="stack">{stats(profile, all)} {alone("It never fires here", "Try another corpus.")}</div> }.into_any();
+    }
+    let top = profile.strongest.first().map(|context| context.strength);
+    let draw_again = move |_| url.replace(&[("seed", &seed.get().unwrap_or(0).wrapping_add(1).to_string())]);
+    let strongest = top.map(|_| {
+        view! {
+            <section class="card" id="strongest">
+                <h2>"Strongest contexts"</h2>
+                {contexts(&profile.strongest, Some(&id.to_string()), top)}
+                <p class="caption">
+                    "The number and the tint are its REAP. One firing from a passage at most; click a line to open it."
+                </p>
+            </section>
+        }
+    });
+    view! {
+        <div class="expert">
+            {stats(profile, all)} <div class="stack">
+                {strongest}
+                <section class="card" id="sampled">
+                    <header>
+                        <h2>"Random contexts"</h2>
+                        <button class="quiet" on:click=draw_again>
+                            "Draw again"
+                        </button>
+                    </header>
+                    {contexts(&profile.sampled, Some(&id.to_string()), top)}
+                    <p class="caption">
+                        "Drawn evenly from all its firings"
+                        {top.map(|_| ", on the same scale")}
+                        ". These are what it usually does."
+                    </p>
+                </section>
+                {label_charts(profile, all)}
+            </div> <div class="stack">{top_tokens(profile)} {similar(profile)}</div>
+        </div>
+    }
+    .into_any()
+}
+
+fn number(value: Option<f64>) -> String {
+    value.map_or("undefined".into(), |value| significant(value, 3))
+}
+
+fn stats(profile: &Profile, all: Activity) -> impl IntoView + use<> {
     let share = |name, class: TokenClass| {
         let part = profile.by_class[class as usize];
         let of = |part: u32, whole: u32| {
@@ -94,28 +165,32 @@ fn described(profile: &Profile, seed: Memo<Option<u64>>) -> impl IntoView + use<
             format!("of its firings; {} of all tokens", of(part.tokens, all.tokens)),
         )
     };
-    let stats = view! {
-        <section class="card stats">
-            {stat(
-                "Firing rate",
-                all.firing_rate().map_or("–".into(), percent),
-                format!("{} of {}", grouped(all.firings.into()), counted(all.tokens.into(), "token")),
-            )} {stat("Mean REAP", number(all.mean_reap()), "gate × norm, where it fires".into())}
-            {stat("Contribution", number(all.contribution()), "REAP per token".into())}
-            {share("On digits", TokenClass::Digit)} {share("On newlines", TokenClass::Newline)}
-        </section>
-    };
-    let Some(top) = profile.strongest.first().map(|context| context.strength) else {
-        return view! {
-            <div class="stack">
-                {stats}<Notice title="It never fires here">
-                    <p>"Try another corpus."</p>
-                </Notice>
-            </div>
-        }
-        .into_any();
-    };
-    let token_row = |(spelling, activity): &(String, Activity)| {
+    let firings = format!("{} of {}", grouped(all.firings.into()), counted(all.tokens.into(), "token"));
+    let mut stats = vec![stat("Firing rate", all.firing_rate().map_or("–".into(), fine_percent), firings)];
+    let imported = profile.imported.as_ref();
+    if imported.is_some() {
+        stats.push(stat("Per million tokens", rate_text(per_million(&[all])), "firings".into()));
+    }
+    if imported.is_none_or(Origin::has_reap) {
+        let part = (all.bare_tokens > 0).then(|| {
+            format!(", in the {} that have it", counted((all.tokens - all.bare_tokens).into(), "token"))
+        });
+        stats.push(stat("Mean REAP", number(all.mean_reap()), "gate × norm, where it fires".into()));
+        stats.push(stat(
+            "Contribution",
+            number(all.contribution()),
+            format!("REAP per token{}", part.unwrap_or_default()),
+        ));
+    }
+    if imported.is_none_or(Origin::has_text) {
+        stats.extend([share("On digits", TokenClass::Digit), share("On newlines", TokenClass::Newline)]);
+    }
+    view! { <section class="card stats">{stats}</section> }
+}
+
+fn top_tokens(profile: &Profile) -> impl IntoView + use<> {
+    let has_reap = profile.imported.is_none();
+    let row = |(spelling, activity): &(String, Activity)| {
         view! {
             <tr>
                 <td>
@@ -125,55 +200,29 @@ fn described(profile: &Profile, seed: Memo<Option<u64>>) -> impl IntoView + use<
                     {format!("{} of {}", grouped(activity.firings.into()), grouped(activity.tokens.into()))}
                 </td>
                 <td>{activity.firing_rate().map(percent)}</td>
-                <td>{number(activity.mean_reap())}</td>
+                {has_reap.then(|| view! { <td>{number(activity.mean_reap())}</td> })}
             </tr>
         }
     };
-    let draw_again = move |_| url.replace(&[("seed", &seed.get().unwrap_or(0).wrapping_add(1).to_string())]);
-    view! {
-        <div class="expert">
-            {stats} <div class="stack">
-                <section class="card" id="strongest">
-                    <h2>"Strongest contexts"</h2>
-                    {contexts(&profile.strongest, Some(&profile.expert.to_string()), top)}
-                    <p class="caption">
-                        "The number and the tint are its REAP. One firing from a passage at most; click a line to open it."
-                    </p>
-                </section>
-                <section class="card" id="sampled">
-                    <header>
-                        <h2>"Random contexts"</h2>
-                        <button class="quiet" on:click=draw_again>
-                            "Draw again"
-                        </button>
-                    </header>
-                    {contexts(&profile.sampled, Some(&profile.expert.to_string()), top)}
-                    <p class="caption">
-                        "Drawn evenly from all its firings, on the same scale. These are what it usually does."
-                    </p>
-                </section>
-                {label_charts(profile, all)}
-            </div> <div class="stack">
-                <section class="card" id="top-tokens">
-                    <h2>"Top tokens"</h2>
-                    <table class="list">
-                        <thead>
-                            <tr>
-                                <th>"Token"</th>
-                                <th>"Fires on"</th>
-                                <th>"Rate"</th>
-                                <th>"Mean REAP"</th>
-                            </tr>
-                        </thead>
-                        <tbody>{profile.top_tokens.iter().map(token_row).collect_view()}</tbody>
-                    </table>
-                    <p class="caption">"Ranked by the firings beyond what its overall rate would give."</p>
-                </section>
-                {similar(profile)}
-            </div>
-        </div>
-    }
-    .into_any()
+    (!profile.top_tokens.is_empty()).then(|| {
+        view! {
+            <section class="card" id="top-tokens">
+                <h2>"Top tokens"</h2>
+                <table class="list">
+                    <thead>
+                        <tr>
+                            <th>"Token"</th>
+                            <th>"Fires on"</th>
+                            <th>"Rate"</th>
+                            {has_reap.then(|| view! { <th>"Mean REAP"</th> })}
+                        </tr>
+                    </thead>
+                    <tbody>{profile.top_tokens.iter().map(row).collect_view()}</tbody>
+                </table>
+                <p class="caption">"Ranked by the firings beyond what its overall rate would give."</p>
+            </section>
+        }
+    })
 }
 
 fn label_charts(profile: &Profile, all: Activity) -> impl IntoView + use<> {

@@ -10,6 +10,7 @@ use leptos::prelude::*;
 use routescope_shared::capture::Firing;
 use routescope_shared::format::{grouped, significant};
 use routescope_shared::ids::ExpertId;
+use routescope_shared::imported::UNKNOWN_TOKEN;
 use std::sync::Arc;
 use wasm_bindgen::JsCast;
 use web_sys::{Element, MouseEvent};
@@ -22,6 +23,7 @@ pub fn Inspector(
     focus: Focus,
     tints: Memo<Vec<Tint>>,
 ) -> impl IntoView {
+    let is_whole = !captured.is_imported();
     let (is_routed, held) = (captured.geometry.rule.is_some(), StoredValue::new(captured));
     let strongest = Memo::new(move |_| {
         tints.read().iter().enumerate().rev().max_by_key(|(_, tint)| tint.level).map_or(0, |(token, _)| token)
@@ -47,7 +49,7 @@ pub fn Inspector(
     };
     // Written only on demand: there are hundreds, and they change with every token hovered.
     let add_title = move |event: MouseEvent| {
-        let ((id, slot), captured) = (expert_at(&event)?, held.get_value());
+        let ((id, slot), captured) = (expert_at(&event).filter(|_| is_whole)?, held.get_value());
         let firing = captured
             .firings(token.get(), captured.geometry.row_of(id).ok()?)
             .find(|firing| firing.expert == id.expert)?;
@@ -72,28 +74,26 @@ pub fn Inspector(
                 </button>
             </header>
             <nav class="links">
-                {is_routed
-                    .then(|| (
-                        link(Page::Animation, "", "Animate"),
-                        link(Page::Lesson, "true", "Explain this token"),
-                    ))} {link(Page::Lens, "", "Lens")}
+                {is_routed.then(|| link(Page::Animation, "", "Animate"))}
+                {(is_routed && is_whole).then(|| link(Page::Lesson, "true", "Explain this token"))}
+                {is_whole.then(|| link(Page::Lens, "", "Lens"))}
             </nav>
             <Show when=move || is_routed>
                 <div
-                    class="layers" style=format!("--digits:{}", held.read_value().geometry.experts.to_string().len())
+                    class="layers" class:bare=!is_whole style=format!("--digits:{}", held.read_value().geometry.experts.to_string().len())
                     on:click=move |event| _ = expert_at(&event).map(|(id, _)| chosen.add_or_remove(id))
                     on:mouseover=move |event| _ = add_title(event)
                 >
                     <div class="layer heading">
                         <span>"Layer"</span>
-                        <span>"Experts, by gate weight"</span>
-                        <span>"Margin"</span>
+                        <span>{if is_whole { "Experts, by gate weight" } else { "Experts, by id" }}</span>
+                        <span>{is_whole.then_some("Margin")}</span>
                     </div>
                     {rows}
                 </div>
                 <p class="caption">
                     "Hover or select a token. Click an expert to add it to the group or take it out. "
-                    "The margin is the last chosen score's lead over the best one not chosen."
+                    {is_whole.then_some("The margin is the last chosen score's lead over the best one not chosen.")}
                 </p>
             </Show>
         </section>
@@ -104,6 +104,10 @@ fn heading(captured: &Captured, token: usize, focus: Focus) -> impl IntoView + u
     let loss = captured
         .nll(token)
         .map_or("no loss, as it is first".into(), |nll| format!("NLL {} nats", significant(nll.into(), 3)));
+    let id =
+        Some(captured.header().tokens[token]).filter(|&id| id != UNKNOWN_TOKEN).map(|id| format!("id {id}"));
+    let facts =
+        [Some(format!("Token {}", grouped(token as u64))), id, (!captured.is_imported()).then_some(loss)];
     let parts = captured.clusters[captured.cluster_of(token)].tokens.clone();
     let part = |other: usize| {
         view! {
@@ -122,7 +126,7 @@ fn heading(captured: &Captured, token: usize, focus: Focus) -> impl IntoView + u
     view! {
         <bdi class="spelling">{captured.visible_spelling(token)}</bdi>
         <span class="muted facts">
-            {format!("Token {} · id {} · {loss}", grouped(token as u64), captured.header().tokens[token])}
+            {Vec::from_iter(facts.into_iter().flatten()).join(" · ")}
         </span>
         {parts}
     }
@@ -154,7 +158,10 @@ fn layer_row(captured: &Captured, token: usize, row: usize, chosen: Chosen) -> i
                     .contains(&layer)
                     .then(|| view! { <abbr title="Routes by token id">"◆"</abbr> })}
             </span>
-            <span class="slots">{firings.into_iter().map(slot).collect_view()}</span>
+            <span class="slots">
+                {firings.into_iter().map(slot).collect_view()}
+                {(!captured.has_row(row)).then(|| view! { <i>"not captured"</i> })}
+            </span>
             <span>{captured.margin(token, row).map(|margin| format!("{margin:.3}"))}</span>
         </div>
     }

@@ -5,6 +5,7 @@ mod rates;
 mod tracks;
 
 use crate::group::{Chosen, GroupPicker, Legend, TintKey, group_tints, strongest_in};
+use crate::imported::origin_note;
 use crate::passage::{
     Captured, Focus, Opened, PassageGate, PassagePicker, PasteButton, TokenText, full_title, tags,
 };
@@ -39,7 +40,7 @@ pub fn Explorer() -> impl IntoView {
 fn Explored(captured: Arc<Captured>, chosen: Chosen, baseline: Baseline) -> impl IntoView {
     let focus = Focus::new("token", captured.tokens());
     let held = StoredValue::new(captured.clone());
-    let scale = baseline.tint_scale(captured.clone(), chosen);
+    let scale = baseline.tint_scale(captured.clone(), chosen, !captured.is_imported());
     let tints = Memo::new(move |_| group_tints(&held.get_value(), &chosen.active.read(), scale.get()));
     let is_routed = captured.geometry.rule.is_some();
     let tracks = move || match chosen.group.get() {
@@ -67,6 +68,7 @@ fn Explored(captured: Arc<Captured>, chosen: Chosen, baseline: Baseline) -> impl
         })
     };
     view! {
+        {origin_note(captured.passage.imported.clone())}
         <div class="explorer">
             <div class="stack main">
                 <section class="card passage">

@@ -18,6 +18,7 @@ use std::sync::Arc;
 #[component]
 pub fn Rates(captured: Arc<Captured>, chosen: Chosen, baseline: Baseline) -> impl IntoView {
     let (lab, url, counts) = (Lab::get(), Url::get(), TextCounts::of(&captured.passage.text));
+    let has_text = captured.has_text();
     let totals = move || baseline.totals.read().ready();
     let rates = move || {
         let (totals, members) = (totals(), chosen.active.get());
@@ -48,18 +49,25 @@ pub fn Rates(captured: Arc<Captured>, chosen: Chosen, baseline: Baseline) -> imp
         })
     };
     let density = move |name: &'static str, of: fn(&TextCounts) -> f64| {
-        let values = [Some(of(&counts)), totals().map(|totals| of(&totals.counts))];
+        let has_text = baseline.corpus.get().is_some_and(|corpus| corpus.has_text());
+        let values = [Some(of(&counts)), totals().filter(|_| has_text).map(|totals| of(&totals.counts))];
         row(name.into_any(), String::new(), values, values.into_iter().flatten().fold(0.05, f64::max))
     };
-    let caption = move || match &*baseline.totals.read() {
+    let caption = move || {
+        match &*baseline.totals.read() {
+        Remote::Ready(_) if baseline.corpus.get().is_some_and(|corpus| !corpus.has_tokens()) => {
+            "Bars are this passage without its first token, and ticks the imported totals, which count every token.".into()
+        }
         Remote::Ready(totals) => {
+            let is_imported = baseline.corpus.get().is_some_and(|corpus| corpus.imported.is_some());
             format!(
                 "Bars are this passage, and ticks the average of {}. Rates leave out each first token.",
-                counted(totals.passages, "captured passage")
+                counted(totals.passages, if is_imported { "imported passage" } else { "captured passage" })
             )
         }
         Remote::Failed(failure) => failure.to_string(),
         Remote::Loading => String::new(),
+    }
     };
     view! {
         <section class="card rates">
@@ -75,7 +83,7 @@ pub fn Rates(captured: Arc<Captured>, chosen: Chosen, baseline: Baseline) -> imp
             </header>
             <table class="bars">
                 <tbody>{rates}</tbody>
-                <tbody>
+                <tbody hidden=!has_text>
                     {heading("Share of characters")} {move || density("Digits", TextCounts::digit_density)}
                     {move || density("Newlines", TextCounts::newline_density)}
                 </tbody>

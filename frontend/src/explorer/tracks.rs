@@ -16,6 +16,7 @@ const MOST_TRACKS: usize = 64;
 
 #[component]
 pub fn Tracks(captured: Arc<Captured>, chosen: Chosen, focus: Focus) -> impl IntoView {
+    let is_imported = captured.is_imported();
     let (tokens, held) = (captured.tokens(), StoredValue::new(captured));
     let grid = Grid::new(move || [tokens, 1], move |[token, _]| focus.select(Some(token)))
         .telling(move |cell| focus.hover(cell.map(|[token, _]| token)))
@@ -23,13 +24,18 @@ pub fn Tracks(captured: Arc<Captured>, chosen: Chosen, focus: Focus) -> impl Int
     view! {
         <Chart
             name="tracks"
-            title="REAP along the passage"
+            title=if is_imported { "Firings along the passage" } else { "REAP along the passage" }
             draw=move |width, palette| draw(&held.get_value(), &chosen.active.read(), width, palette)
             table=move || table(&held.get_value(), &chosen.active.read())
             grid
         >
-            "REAP is the gate weight times the norm of the expert's output. The tracks share one scale. "
-            "The first token, whose norms are outsized, is left out."
+            {match is_imported {
+                true => "A mark is a token that went to the expert. The first token is left out.",
+                false => {
+                    "REAP is the gate weight times the norm of the expert's output. The tracks share one scale. \
+                     The first token, whose norms are outsized, is left out."
+                }
+            }}
             {move || {
                 (chosen.active.read().len() > MOST_TRACKS)
                     .then(|| format!(" Only the first {MOST_TRACKS} experts are drawn."))
@@ -41,7 +47,10 @@ pub fn Tracks(captured: Arc<Captured>, chosen: Chosen, focus: Focus) -> impl Int
 fn draw(captured: &Captured, members: &[Member], width: f64, palette: &Palette) -> Figure {
     let members = &members[..members.len().min(MOST_TRACKS)];
     let tracks_height = members.len() as f64 * TRACK_HEIGHT;
-    let plot = Area::new(66.0, 8.0, width - 66.0 - 40.0, tracks_height + 2.0 * STRIP_HEIGHT + 6.0);
+    let strips = [("Digits", TokenClass::Digit), ("Newlines", TokenClass::Newline)];
+    let strips = if captured.has_text() { &strips[..] } else { &[] };
+    let plot =
+        Area::new(66.0, 8.0, width - 66.0 - 40.0, tracks_height + strips.len() as f64 * STRIP_HEIGHT + 6.0);
     let mut figure = Figure::new(width, plot.bottom() + 42.0, plot);
 
     // Where tokens outnumber pixels, a column shows the largest of its tokens.
@@ -69,7 +78,7 @@ fn draw(captured: &Captured, members: &[Member], width: f64, palette: &Palette) 
     let tracks: Vec<_> =
         members.iter().map(|member| columns(&|token| captured.reap(token, member.cell))).collect();
     let peak = tracks.iter().flatten().flatten().copied().fold(0.0, f32::max);
-    let tallest = TRACK_HEIGHT - 5.0;
+    let tallest = if captured.is_imported() { TRACK_HEIGHT / 2.0 } else { TRACK_HEIGHT - 5.0 };
     for (index, (member, track)) in members.iter().zip(tracks).enumerate() {
         let base = plot.y + (index + 1) as f64 * TRACK_HEIGHT;
         figure.fill(palette.line, [Area::new(plot.x, base, plot.width, 1.0)]);
@@ -78,7 +87,13 @@ fn draw(captured: &Captured, members: &[Member], width: f64, palette: &Palette) 
             bars(track, base, &|reap| (f64::from(reap / peak) * tallest).max(1.5)),
         );
         figure.write(palette.ink, Label::new([0.0, base - 9.0], Anchor::Start, member.id.to_string()).bold());
-        if index == 0 {
+        if !captured.header().sums.is_captured(member.cell) {
+            figure.write(
+                palette.muted,
+                Label::new([plot.middle()[0], base - 9.0], Anchor::Middle, "not captured"),
+            );
+        }
+        if index == 0 && !captured.is_imported() {
             figure.fill(palette.line, [Area::new(plot.right() + 5.0, base - tallest, 1.0, tallest + 1.0)]);
             for (y, value) in [(base - tallest + 2.0, peak), (base - 2.0, 0.0)] {
                 figure.write(
@@ -88,9 +103,7 @@ fn draw(captured: &Captured, members: &[Member], width: f64, palette: &Palette) 
             }
         }
     }
-    for (index, (name, class)) in
-        [("Digits", TokenClass::Digit), ("Newlines", TokenClass::Newline)].into_iter().enumerate()
-    {
+    for (index, &(name, class)) in strips.iter().enumerate() {
         let base = plot.bottom() - (1 - index) as f64 * STRIP_HEIGHT - 3.0;
         let marks = columns(&|token| (captured.class(token) == class).then_some(1.0));
         figure.fill(palette.muted, bars(marks, base, &|_| 9.0));
@@ -102,14 +115,22 @@ fn draw(captured: &Captured, members: &[Member], width: f64, palette: &Palette) 
 }
 
 fn table(captured: &Captured, members: &[Member]) -> Table {
-    let fixed = ["token", "text", "nll"].map(String::from);
+    let is_imported = captured.is_imported();
+    let value = |token: usize, member: &Member| match captured.reap(token, member.cell) {
+        None if is_imported && captured.header().sums.is_captured(member.cell) => Some(0.0),
+        reap => reap,
+    };
     let row = |token: usize| {
         let fixed = [Cell::Number(Some(token as f64)), Cell::Text(captured.spelling(token).into())];
-        let values = [captured.nll(token)]
-            .into_iter()
-            .chain(members.iter().map(|member| captured.reap(token, member.cell)));
+        let loss = (!is_imported).then(|| captured.nll(token));
+        let values = loss.into_iter().chain(members.iter().map(|member| value(token, member)));
         fixed.into_iter().chain(values.map(|value| Cell::Number(value.map(f64::from)))).collect()
     };
-    let columns = fixed.into_iter().chain(members.iter().map(|member| format!("{} REAP", member.id)));
+    let (fixed, measure) =
+        if is_imported { (&["token", "text"][..], "fired") } else { (&["token", "text", "nll"][..], "REAP") };
+    let columns = fixed
+        .iter()
+        .map(|&name| name.into())
+        .chain(members.iter().map(|member| format!("{} {measure}", member.id)));
     Table::new(columns, (0..captured.arrived.get()).map(row))
 }

@@ -2,9 +2,13 @@
 //! lists the members that are toggled off.
 
 mod controls;
+mod page;
+mod rates;
 mod tinting;
 
 pub use controls::{GroupPicker, Legend};
+pub use page::GroupPage;
+pub use rates::{rate_text, rates_in_corpora};
 pub use tinting::{TintKey, group_tints, ramp};
 
 use crate::lab::Lab;
@@ -104,15 +108,20 @@ impl Chosen {
 
 /// What to show of a passage while the lab has no group.
 pub fn strongest_in(captured: Option<Arc<Captured>>) -> Group {
+    let is_imported = captured.as_ref().is_some_and(|captured| captured.is_imported());
     let experts = captured.map(|captured| {
-        let reap = |&cell: &usize| captured.header().sums.activity(cell, &TokenClass::ALL).reap;
+        let strength = |&cell: &usize| {
+            let activity = captured.header().sums.activity(cell, &TokenClass::ALL);
+            if is_imported { activity.firings.into() } else { activity.reap }
+        };
         let mut cells: Vec<usize> = (0..captured.geometry.cells()).collect();
-        cells.sort_by(|a, b| reap(b).total_cmp(&reap(a)));
+        cells.sort_by(|a, b| strength(b).total_cmp(&strength(a)));
         cells.into_iter().take(6).map(|cell| captured.geometry.expert_at(cell)).collect()
     });
+    let which = if is_imported { "fire most in" } else { "contribute most to" };
     unsaved(
         experts.unwrap_or_default(),
-        "The lab has no saved group yet, so these are the experts that contribute most to this passage.",
+        &format!("The lab has no saved group yet, so these are the experts that {which} this passage."),
     )
 }
 

@@ -6,13 +6,14 @@ use leptos::prelude::*;
 use routescope_shared::format::significant;
 use routescope_shared::tint::{TOP_LEVEL, TintScale};
 
-/// For the tokens that have arrived: the level of the members' summed REAP, in the colour of the
+/// For the tokens that have arrived: the level of the members' summed REAP or firings, in the colour of the
 /// one that gives most. The first token is an attention sink with outsized norms, and stays clear.
 pub fn group_tints(captured: &Captured, members: &[Member], scale: TintScale) -> Vec<Tint> {
     let tint = |token: usize| {
         let (mut total, mut leader) = (None, (f32::MIN, 0));
         for member in members.iter().filter(|_| token > 0) {
             let Some(reap) = captured.reap(token, member.cell) else { continue };
+            let reap = if scale.by_reap { reap } else { 1.0 };
             *total.get_or_insert(0.0) += reap;
             leader = if reap > leader.0 { (reap, member.hue) } else { leader };
         }
@@ -26,7 +27,7 @@ pub fn TintKey(#[prop(into)] scale: Signal<TintScale>) -> impl IntoView {
     let number = |value: f32| significant(value.into(), 2);
     view! {
         <div class="tint-key">
-            <span>"Group REAP"</span>
+            <span>{move || if scale.get().by_reap { "Group REAP" } else { "Experts firing" }}</span>
             <span>{move || format!("≤ {} (average)", number(scale.get().average))}</span>
             {ramp()}
             <span>{move || format!("≥ {}", number(scale.get().top))}</span>

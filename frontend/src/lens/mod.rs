@@ -32,7 +32,11 @@ pub fn Lens() -> impl IntoView {
                 <Choice key="lens" options value=Signal::derive(move || kind.get().name().to_string()) />
             </div>
         </div>
-        <PassageGate opened children=move |captured| read(captured, kind).into_any() />
+        <PassageGate opened children=move |captured| match captured.is_imported() {
+                true => crate::imported::lacking("A lens needs the model's hidden states"),
+                false => read(captured, kind).into_any(),
+            }
+        />
     }
 }
 

@@ -91,7 +91,10 @@ pub fn Lesson() -> impl IntoView {
                 <NeedsRouting>
                     <PassageGate
                         opened
-                        children=move |captured| real_token(captured, opened, token, row).into_any()
+                        children=move |captured| match captured.is_imported() {
+                            true => crate::imported::lacking("Explaining a token needs its gates"),
+                            false => real_token(captured, opened, token, row).into_any(),
+                        }
                     />
                 </NeedsRouting>
             </Show>

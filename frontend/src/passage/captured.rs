@@ -6,6 +6,7 @@ use leptos::task::spawn_local;
 use routescope_shared::api::{CaptureHeader, PassageView};
 use routescope_shared::capture::{Firing, Routing};
 use routescope_shared::geometry::Geometry;
+use routescope_shared::imported::Origin;
 use routescope_shared::piece::{PIECE_TOKENS, Piece};
 use routescope_shared::text::{Cluster, TokenClass, clusters, spelling};
 use std::sync::{Arc, OnceLock};
@@ -85,22 +86,45 @@ impl Captured {
         self.clusters.partition_point(|cluster| cluster.span[1] <= byte)
     }
 
-    /// The loss on a token, in nats. Nothing predicts the first.
+    /// The loss on a token, in nats. Nothing predicts the first, and an import has none.
     pub fn nll(&self, token: usize) -> Option<f32> {
-        Some(self.header().nll[token.checked_sub(1)?])
+        self.header().nll.get(token.checked_sub(1)?).copied()
     }
 
-    /// Empty until the token has arrived.
+    /// Then it has no gates, norms, margins or losses.
+    pub fn is_imported(&self) -> bool {
+        self.passage.imported.is_some()
+    }
+
+    /// An import without text has stand-ins for its tokens, and no classes.
+    pub fn has_text(&self) -> bool {
+        self.passage.imported.as_ref().is_none_or(Origin::has_text)
+    }
+
+    pub fn has_row(&self, row: usize) -> bool {
+        self.header().sums.is_captured(row * self.geometry.experts)
+    }
+
+    /// Empty until the token has arrived, and in a row that was not captured. Imported firings all have a gate
+    /// and a norm of 1, so that they are drawn alike; those numbers are not for showing.
     pub fn firings(&self, token: usize, row: usize) -> impl Iterator<Item = Firing> {
-        let piece = self.pieces[token / PIECE_TOKENS].get();
-        piece.into_iter().flat_map(move |piece| piece.firings(&self.geometry, token % PIECE_TOKENS, row))
+        let missing = &self.header().sums.uncaptured;
+        let piece = self.pieces[token / PIECE_TOKENS].get().filter(|_| self.has_row(row));
+        piece.into_iter().flat_map(move |piece| {
+            let before = missing.iter().filter(|cells| cells.start < row * self.geometry.experts).count();
+            let decision = token % PIECE_TOKENS * (self.geometry.rows() - missing.len()) + row - before;
+            let top_k = self.geometry.top_k();
+            (decision * top_k..(decision + 1) * top_k).map(|slot| {
+                let [gate, norm] =
+                    [&piece.gates, &piece.norms].map(|all| all.get(slot).copied().unwrap_or(1.0));
+                Firing { expert: piece.experts[slot], gate, norm }
+            })
+        })
     }
 
     pub fn margin(&self, token: usize, row: usize) -> Option<f32> {
-        Some(
-            self.pieces[token / PIECE_TOKENS].get()?.margins
-                [token % PIECE_TOKENS * self.geometry.rows() + row],
-        )
+        let piece = self.pieces[token / PIECE_TOKENS].get()?;
+        piece.margins.get(token % PIECE_TOKENS * self.geometry.rows() + row).copied()
     }
 
     /// `None` where the token did not go to this cell's expert.

@@ -2,6 +2,7 @@
 
 use super::Captured;
 use crate::api::{Remote, remote};
+use crate::imported::only_totals;
 use crate::jobs::Awaited;
 use crate::lab::Lab;
 use crate::ui::{Notice, Skeleton, remounted};
@@ -32,9 +33,7 @@ impl Opened {
     /// The address's `passage`, or else the lab's first.
     pub fn main() -> Self {
         let (lab, named) = (Lab::get(), Url::get().parameter("passage"));
-        Self::new(FIRST, move || {
-            named.get().or_else(|| Some(lab.corpora.read().first()?.first_passage.into()))
-        })
+        Self::new(FIRST, move || named.get().or_else(|| lab.first_passage().map(Variant::from)))
     }
 
     /// `keys` are where a picker puts another passage, and where its token is.
@@ -67,11 +66,15 @@ pub fn PassageGate(
         .into_any()
     };
     let has_passage = Memo::new(move |_| opened.variant.read().is_some());
+    let lab = Lab::get();
+    let has_totals = Memo::new(move |_| lab.corpora.read().iter().any(|corpus| !corpus.has_tokens()));
     remounted(move || match (opened.captured.get(), &*opened.view.read()) {
         (Some(captured), _) => match captured.failure.get() {
             Some(failure) => failed("The capture cannot be read", failure.to_string()),
             None => untrack(|| children(captured)),
         },
+        _ if !has_passage.get() && has_totals.get() => only_totals(),
+        (None, Remote::Ready(passage)) if passage.imported.is_some() => only_totals(),
         _ if !has_passage.get() => view! {
             <Notice title="No passage yet">
                 <p>"Choose or paste a text to see which experts it uses."</p>

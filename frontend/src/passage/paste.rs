@@ -1,5 +1,6 @@
 //! A text typed or pasted into the page.
 
+use crate::lab::Lab;
 use crate::ui::{Dialog, Icon, Submission};
 use crate::url::Url;
 use leptos::prelude::*;
@@ -10,7 +11,7 @@ use web_sys::{KeyboardEvent, SubmitEvent};
 /// Puts the new passage under `key` in the address.
 #[component]
 pub fn PasteButton(key: &'static str) -> impl IntoView {
-    let (url, submission) = (Url::get(), Submission::new());
+    let (lab, url, submission) = (Lab::get(), Url::get(), Submission::new());
     let (open, text) = (RwSignal::new(false), RwSignal::new(String::new()));
     let send = move || {
         submission.send(Ok(Action::Paste { text: text.get() }), move |outcome| {
@@ -27,7 +28,7 @@ pub fn PasteButton(key: &'static str) -> impl IntoView {
         }
     };
     view! {
-        <button class="paste" on:click=move |_| open.set(true)>
+        <button class="paste" hidden=move || !lab.can_run() on:click=move |_| open.set(true)>
             {Icon::Add.view()}
             "Paste text…"
         </button>

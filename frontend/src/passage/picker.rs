@@ -10,7 +10,7 @@ use leptos::prelude::*;
 use routescope_shared::api::PassageId;
 use routescope_shared::corpus::{CorpusSummary, Listing, PassageSummary};
 use routescope_shared::filter::Filter;
-use routescope_shared::format::{counted, grouped};
+use routescope_shared::format::grouped;
 
 /// The open passage's title, which opens the list, and steps to its neighbours.
 #[component]
@@ -58,7 +58,7 @@ pub fn PassagePicker(opened: Opened) -> impl IntoView {
 #[component]
 fn PassageList(opened: Opened, choose: Callback<PassageId>) -> impl IntoView {
     let (lab, search) = (Lab::get(), RwSignal::new(String::new()));
-    let first = || lab.corpora.read().first().map(|corpus| corpus.id);
+    let first = || lab.corpora.read().iter().find(|corpus| corpus.has_tokens()).map(|corpus| corpus.id);
     let chosen = RwSignal::new(untrack(|| opened.passage().map(|passage| passage.corpus).or_else(first)));
     let corpus = Memo::new(move |_| lab.corpus(chosen.get()?));
     let passages = remote::<Listing>(move || {
@@ -107,7 +107,7 @@ fn PassageList(opened: Opened, choose: Callback<PassageId>) -> impl IntoView {
             />
             <Select
                 label="Corpus"
-                options=Signal::derive(move || lab.corpus_options(|_| true))
+                options=Signal::derive(move || lab.corpus_options(CorpusSummary::has_tokens))
                 value=Signal::derive(move || chosen.get().unwrap_or_default().to_string())
                 on_change=move |id: String| chosen.set(id.parse().ok())
             />
@@ -118,11 +118,10 @@ fn PassageList(opened: Opened, choose: Callback<PassageId>) -> impl IntoView {
 }
 
 fn coverage(lab: Lab, corpus: CorpusSummary) -> impl IntoView {
-    let (captured, rejected) = (grouped(corpus.captured), grouped(corpus.rejected));
     view! {
         <footer>
             <p class="muted">
-                {format!("{}: {captured} captured, {rejected} rejected", counted(corpus.passages, "passage"))}
+                {corpus.holdings()}
             </p>
             {capture_button(lab, &corpus)}
         </footer>

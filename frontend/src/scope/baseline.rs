@@ -24,8 +24,9 @@ impl Baseline {
         let corpus = Memo::new(move |_| {
             let own = lab.corpus(opened.passage()?.corpus);
             let candidates = own.iter().cloned().chain(lab.corpora.get());
-            let default =
-                candidates.into_iter().find(|corpus| corpus.captured > 0 && corpus.name != PASTED_CORPUS);
+            let is_imported = own.as_ref().is_some_and(|own| own.imported.is_some());
+            let mut alike = candidates.filter(|corpus| corpus.imported.is_some() == is_imported);
+            let default = alike.find(|corpus| corpus.captured > 0 && corpus.name != PASTED_CORPUS);
             named.get().and_then(|id| lab.corpus(id)).or(default).or(own)
         });
         let totals = remote(move || {
@@ -37,12 +38,16 @@ impl Baseline {
         Self { corpus, totals }
     }
 
-    /// From the passage itself while the corpus has no totals.
-    pub fn tint_scale(self, captured: Arc<Captured>, chosen: Chosen) -> Memo<TintScale> {
+    /// From the passage itself while the corpus has no totals that fit. Unless `by_reap`, it counts firings.
+    pub fn tint_scale(self, captured: Arc<Captured>, chosen: Chosen, by_reap: bool) -> Memo<TintScale> {
         Memo::new(move |_| {
-            let totals = self.totals.read().ready().filter(|totals| totals.passages > 0);
+            let totals = self
+                .totals
+                .read()
+                .ready()
+                .filter(|totals| totals.passages > 0 && (totals.sums.has_reap() || !by_reap));
             let sums = totals.as_ref().map_or(&captured.header().sums, |totals| &totals.sums);
-            TintScale::new(sums, chosen.cells().into_iter())
+            TintScale::new(sums, chosen.cells().into_iter(), by_reap)
         })
     }
 }

@@ -36,7 +36,10 @@ impl Contrast {
             Some((facet.key.clone(), [a, b]))
         });
         // Newlines and digits would split any two layouts by themselves.
-        let tokens = Memo::new(move |_| tokens.get().unwrap_or("word".into()));
+        let tokens =
+            Memo::new(
+                move |_| if scope.has_text() { tokens.get().unwrap_or("word".into()) } else { "all".into() },
+            );
         Self { sides, tokens }
     }
 
@@ -96,11 +99,13 @@ pub fn ContrastPicker(scope: Scope, contrast: Contrast, #[prop(optional)] option
         <Show when=move || {
             contrast.sides.read().is_some()
         }>{side("of", "a", 0)}{side("against", "b", 1)}</Show>
-        <Select
-            label="Tokens"
-            options=classes.map(|(name, text)| (name.into(), text.into())).to_vec()
-            value=contrast.tokens
-            on_change=move |name: String| url.push(&[("tokens", &name)])
-        />
+        <Show when=move || scope.has_text()>
+            <Select
+                label="Tokens"
+                options=classes.map(|(name, text)| (name.into(), text.into())).to_vec()
+                value=contrast.tokens
+                on_change=move |name: String| url.push(&[("tokens", &name)])
+            />
+        </Show>
     }
 }

@@ -14,6 +14,7 @@ use leptos::prelude::*;
 use routescope_shared::api::CorpusId;
 use routescope_shared::corpus::{CorpusDetails, CorpusSummary, PASTED_CORPUS};
 use routescope_shared::filter::{Facet, Filter, LABEL_PREFIX};
+use routescope_shared::imported::{Detail, Origin};
 
 #[derive(Clone, Copy)]
 pub struct Scope {
@@ -36,6 +37,20 @@ impl Scope {
         let corpus = Memo::new(move |_| named.get().and_then(|id| lab.corpus(id)).or_else(default));
         let details = remote(move || Some(format!("corpora/{}", corpus.get()?.id)));
         Self { corpus, filter: Memo::new(move |_| Filter::from_parameters(&url.parameters())), details }
+    }
+
+    pub fn origin(self) -> Option<Origin> {
+        self.corpus.get()?.imported
+    }
+
+    /// Whether its tokens have classes.
+    pub fn has_text(self) -> bool {
+        self.origin().is_none_or(|origin| origin.has_text())
+    }
+
+    /// Whether it is one imported set of totals, with no passages to filter or contrast.
+    pub fn is_undivided(self) -> bool {
+        self.origin().is_some_and(|origin| origin.detail == Detail::CorpusTotals)
     }
 
     pub fn facets(self) -> Vec<Facet> {
@@ -97,7 +112,7 @@ pub fn FilterPicker(scope: Scope) -> impl IntoView {
         event_target::<web_sys::HtmlSelectElement>(&event).set_value("");
     };
     view! {
-        <select class="filter" name="filter" aria-label="Filter by a label" on:change=on_change>
+        <select class="filter" name="filter" aria-label="Filter by a label" hidden=move || scope.is_undivided() on:change=on_change>
             <option value="">"Filter…"</option>
             {move || scope.facets().into_iter().map(group).collect_view()}
         </select>
@@ -119,7 +134,7 @@ pub fn NeedsRouting(children: ChildrenFn) -> impl IntoView {
         .into_any(),
         None => view! {
             <Notice title="The model has not run yet">
-                <p>"This page fills in once a passage is captured."</p>
+                <p>"This page fills in once a passage is captured, or routing is imported."</p>
             </Notice>
         }
         .into_any(),

@@ -173,7 +173,7 @@ fn own_firings(neurons: &[NeuronContexts]) -> impl IntoView + use<> {
         let end = |(found, title): (&Vec<Context>, &str)| {
             view! {
                 <h3>{format!("{name} at its {title}")}</h3>
-                {contexts(found, None, top)}
+                {contexts(found, None, Some(top))}
                 {found.is_empty().then(|| view! { <p class="muted">"Nowhere in the lab's passages."</p> })}
             }
         };

@@ -1,5 +1,6 @@
 //! The kinds of experiment and their settings. The command line and the page's form are made from these.
 
+use crate::imported::{Detail, Origin};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -125,6 +126,16 @@ impl Kind {
     /// Whether its contrast may have `*` as the first side.
     pub fn takes_each_value(self) -> bool {
         matches!(self, Self::Contexts | Self::Topics)
+    }
+
+    /// What it needs and this imported routing lacks.
+    pub fn lacks(self, origin: &Origin) -> Option<&'static str> {
+        match self {
+            Self::Discover | Self::Null => (origin.detail == Detail::CorpusTotals).then_some("passages"),
+            Self::Topics => (!origin.has_text()).then_some("each token's text"),
+            Self::Contexts => Some("each token's REAP"),
+            _ => Some("new runs of the model"),
+        }
     }
 
     pub fn needs_group(self) -> bool {

@@ -72,7 +72,10 @@ impl Axis {
             .filter(|power| power.log10().round() as i32 % every == 0)
             .flat_map(|power| factors.iter().map(move |factor| factor * power));
         let inside = values.filter(|value| (plain.low..=plain.high).contains(value));
-        Vec::from_iter(inside.map(|value| (value, significant(value, 1)))).into_iter()
+        Vec::from_iter(inside.map(|value| {
+            (value, if value < 1.0 { significant(value, 1) } else { grouped(value.round() as u64) })
+        }))
+        .into_iter()
     }
 
     /// Multiples of 1, 2 or 5 times a power of ten.

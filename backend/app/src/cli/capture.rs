@@ -33,7 +33,7 @@ impl Capture {
     pub fn run(self, options: &Options) -> Result<()> {
         let export_file = self.export.as_deref().map(PendingFile::new).transpose()?;
         let lab = Lab::open(&options.lab)?;
-        let passages = lab.passages(lab.find_or_import(&self.corpus)?)?;
+        let passages = lab.texts(lab.find_or_import(&self.corpus)?)?;
         let model = options.open_model()?;
         let stored_model = lab.use_model(&model.info)?;
         let resolve = |lists: &[String]| -> Result<BTreeSet<_>> {

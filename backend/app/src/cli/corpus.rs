@@ -100,6 +100,9 @@ fn list(options: &Options) -> Result<()> {
     let lab = options.existing_lab()?;
     let corpora = lab.corpora(lab.latest_model(Some(&options.browsed_model(&lab)?))?.as_ref())?;
     let line = |corpus: &CorpusSummary| {
+        if let Some(origin) = &corpus.imported {
+            return format!("{}: {} ({origin}, of {})", corpus.name, corpus.holdings(), origin.model);
+        }
         let (captured, rejected) = (grouped(corpus.captured), grouped(corpus.rejected));
         format!(
             "{}: {}, {captured} captured, {rejected} rejected",

@@ -3,10 +3,10 @@
 use super::options::Options;
 use super::report;
 use crate::terminal::Meter;
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches, Subcommand};
-use routescope_engine::Model;
-use routescope_lab::{Lab, experiments, starter, tasks};
+use routescope_engine::{Model, canonical_name};
+use routescope_lab::{Lab, StoredModel, experiments, starter, tasks};
 use routescope_shared::edits::Edits;
 use routescope_shared::experiment::{About, Experiment, Kind, Setting, Study};
 use routescope_shared::job::Task;
@@ -114,14 +114,14 @@ impl Asked {
     pub fn run(self, options: &Options) -> Result<()> {
         let (Self(kind, matches), lab) = (self, Lab::open(&options.lab)?);
         let typed = |name| Some(Vec::from_iter(matches.get_many::<String>(name)?.cloned()).join(","));
-        let (corpus, model) =
-            (stored_name(&lab, &typed("corpus").unwrap_or_default())?, options.open_model()?);
-        let groups = lab.groups(&lab.use_model(&model.info)?)?;
+        let corpus = stored_name(&lab, &typed("corpus").unwrap_or_default())?;
+        let subject = Subject::of(options, &lab, &corpus, || options.open_model())?;
+        let groups = lab.groups(&subject.stored)?;
         let experiment = Experiment::read(kind, &corpus, |setting| typed(setting.about().name), &groups);
         run_experiment(
             options,
             &lab,
-            &model,
+            &subject,
             experiment.map_err(anyhow::Error::msg)?,
             matches.get_flag("cost"),
             None,
@@ -129,21 +129,54 @@ impl Asked {
     }
 }
 
+/// The model that an experiment is about.
+pub struct Subject {
+    stored: StoredModel,
+    /// `None` for imported routing.
+    opened: Option<Model>,
+}
+
+impl Subject {
+    pub fn of(
+        options: &Options,
+        lab: &Lab,
+        corpus: &str,
+        open: impl FnOnce() -> Result<Model>,
+    ) -> Result<Self> {
+        let Some((origin, stored)) = lab.imported(corpus)? else { return Self::opened(lab, open()?) };
+        let is_its_model = options
+            .model
+            .as_deref()
+            .is_none_or(|own| canonical_name(own).eq_ignore_ascii_case(&origin.model));
+        ensure!(
+            is_its_model,
+            "the corpus {corpus} holds imported routing of another model, {}",
+            origin.model
+        );
+        Ok(Self { stored, opened: None })
+    }
+
+    fn opened(lab: &Lab, model: Model) -> Result<Self> {
+        Ok(Self { stored: lab.use_model(&model.info)?, opened: Some(model) })
+    }
+}
+
 /// `expected` is the result that a manifest names.
 pub fn run_experiment(
     options: &Options,
     lab: &Lab,
-    model: &Model,
+    subject: &Subject,
     experiment: Experiment,
     only_cost: bool,
     expected: Option<&str>,
 ) -> Result<()> {
-    if !quote(options, lab, model, &Task::Experiment(experiment.clone().into()), only_cost)? {
+    if !quote(options, lab, subject, &Task::Experiment(experiment.clone().into()), only_cost)? {
         return Ok(());
     }
     let (mut meter, started) = (Meter::default(), Instant::now());
+    let model = subject.opened.as_ref();
     let id = experiments::run(lab, model, &experiment, &mut |progress| meter.show(progress))?;
-    let seconds = (started.elapsed() - model.loading_time()).as_secs_f64();
+    let seconds = (started.elapsed() - model.map(Model::loading_time).unwrap_or_default()).as_secs_f64();
     drop(meter);
     let view = lab.report(id)?;
     let (mut text, mut result) = (report::summary(&view), report::json(&view));
@@ -167,12 +200,14 @@ impl WholeStudy {
             (Some(discovery), Some(test), topics) => Study { discovery, test, topics },
             _ => starter::add_corpora(&lab).map(|()| Study::starter())?,
         };
-        let model = options.open_model()?;
-        if !quote(options, &lab, &model, &Task::Study(study.clone()), self.cost)? {
+        let task = Task::Study(study.clone());
+        tasks::needs_weights(&lab, &task)?;
+        let subject = Subject::opened(&lab, options.open_model()?)?;
+        let (true, Some(model)) = (quote(options, &lab, &subject, &task, self.cost)?, &subject.opened) else {
             return Ok(());
-        }
+        };
         let mut meter = Meter::default();
-        let ids = experiments::study::run_all(&lab, &model, &study, &mut |progress| meter.show(progress))?;
+        let ids = experiments::study::run_all(&lab, model, &study, &mut |progress| meter.show(progress))?;
         drop(meter);
         let views = ids.into_iter().map(|id| lab.report(id)).collect::<Result<Vec<_>>>()?;
         let text = Vec::from_iter(views.iter().map(report::summary)).join("\n\n");
@@ -185,9 +220,9 @@ fn stored_name(lab: &Lab, name_or_path: &str) -> Result<String> {
 }
 
 /// Shows a task's cost, as the result if that is all that was asked for. Returns whether to run it.
-fn quote(options: &Options, lab: &Lab, model: &Model, task: &Task, only_cost: bool) -> Result<bool> {
-    let cost =
-        tasks::price(lab, &lab.use_model(&model.info)?, Some(model.manifest(&Edits::default())), task)?;
+fn quote(options: &Options, lab: &Lab, subject: &Subject, task: &Task, only_cost: bool) -> Result<bool> {
+    let manifest = subject.opened.as_ref().map(|model| model.manifest(&Edits::default()));
+    let cost = tasks::price(lab, &subject.stored, manifest, task)?;
     if only_cost {
         options.print(&cost.to_string(), &json!(cost))?;
     } else {

@@ -1,9 +1,12 @@
 //! `routescope group`.
 
 use super::options::Options;
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::Subcommand;
 use routescope_shared::api::Group;
+use routescope_shared::filter::folded;
+use routescope_shared::format::{counted, rounded};
+use routescope_shared::group_rates::{GroupRates, SetRates, per_million};
 use routescope_shared::ids::ExpertId;
 use serde_json::json;
 
@@ -17,6 +20,14 @@ pub enum Groups {
     },
     /// List the model's groups, and how each was chosen
     List,
+    /// Show a group's firings per million tokens in each corpus, summed over its experts
+    Rates {
+        #[arg(value_name = "GROUP|L20e3,L9e22")]
+        group: String,
+        /// Split each corpus by this label
+        #[arg(long, value_name = "LABEL")]
+        by: Option<String>,
+    },
     /// Delete a group. Captures are not affected
     Delete { name: String },
 }
@@ -32,6 +43,15 @@ impl Groups {
                 lab.add_group(&model, &Group::picked(name, ExpertId::parse_list(&experts)?))?
             }
             Self::Delete { name } => lab.delete_group(&model, &name)?,
+            Self::Rates { group, by } => {
+                let experts = lab.resolve_experts(&model, &group)?;
+                return print_rates(
+                    options,
+                    &experts,
+                    &lab.group_rates(&model, &experts, by.as_deref().unwrap_or_default())?,
+                    by,
+                );
+            }
             Self::List => {}
         }
         let groups = lab.groups(&model)?;
@@ -42,4 +62,29 @@ impl Groups {
         let text = if entries.is_empty() { "This model has no groups.".into() } else { entries.join("\n") };
         options.print(&text, &json!({ "groups": groups }))
     }
+}
+
+fn print_rates(
+    options: &Options,
+    experts: &[ExpertId],
+    rates: &GroupRates,
+    by: Option<String>,
+) -> Result<()> {
+    if let Some(by) = by {
+        ensure!(rates.labels.contains(&folded(&by)), "the label {by} splits no corpus of this model");
+    }
+    let line = |set: &SetRates| {
+        let rate = per_million(&set.members)
+            .map_or("not captured".into(), |rate| format!("{} per million", rounded(rate)));
+        let origin = set.imported.as_ref().map(|origin| format!(" (imported {origin})")).unwrap_or_default();
+        format!("{}: {rate}, in {}{origin}", set.name, counted(set.tokens, "token"))
+    };
+    let row = |set: &SetRates| {
+        let firings = Vec::from_iter(set.members.iter().map(|own| (own.tokens > 0).then_some(own.firings)));
+        let rate = per_million(&set.members);
+        json!({ "name": set.name, "tokens": set.tokens, "per_million": rate, "firings": firings, "imported": set.imported })
+    };
+    let text = Vec::from_iter(rates.sets.iter().map(line)).join("\n");
+    let text = if text.is_empty() { "This model has no captured corpus." } else { &text };
+    options.print(text, &json!({ "experts": experts, "rates": Vec::from_iter(rates.sets.iter().map(row)) }))
 }

@@ -29,7 +29,11 @@ pub enum Lens {
 
 impl Lens {
     pub fn run(self, options: &Options) -> Result<()> {
-        let (lab, model) = (Lab::open(&options.lab)?, options.open_model()?);
+        let lab = Lab::open(&options.lab)?;
+        if let Self::Read { corpus, .. } = &self {
+            lab.corpus_named(corpus)?.map_or(Ok(()), |corpus| lab.refuse_imported(corpus))?;
+        }
+        let model = options.open_model()?;
         let stored = lab.use_model(&model.info)?;
         let (corpus, kind) = match self {
             Self::Read { corpus, kind } => (corpus, kind),

@@ -9,6 +9,7 @@ mod import;
 mod lens;
 mod options;
 mod report;
+mod routing;
 mod serve;
 mod specimens;
 
@@ -35,10 +36,12 @@ enum Command {
     Serve(serve::Serve),
     /// Record which experts each token of a corpus uses
     Capture(capture::Capture),
+    /// Store routing that vLLM, SGLang or the routing study recorded. This needs no weights
+    Import(routing::Import),
     /// Add, build, list, export, relabel and delete corpora
     #[command(subcommand)]
     Corpus(corpus::Corpus),
-    /// Save, list and delete named groups of experts
+    /// Save, list and delete named groups of experts, and show their rates
     #[command(subcommand)]
     Group(group::Groups),
     /// Rank the experts on a contrast, and save the best as a group
@@ -69,6 +72,7 @@ impl Cli {
         match self.command.unwrap_or(Command::Serve(serve::Serve::default())) {
             Command::Serve(command) => command.run(options),
             Command::Capture(command) => command.run(options),
+            Command::Import(command) => command.run(options),
             Command::Corpus(command) => command.run(options),
             Command::Group(command) => command.run(options),
             Command::Discover(experiment::Discover(command)) | Command::Experiment(command) => {

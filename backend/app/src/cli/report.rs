@@ -1,11 +1,12 @@
 //! `routescope report`, and reports as the terminal shows them.
 
-use super::experiment::run_experiment;
+use super::experiment::{Subject, run_experiment};
 use super::options::Options;
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::Subcommand;
 use routescope_lab::Lab;
 use routescope_shared::format::counted;
+use routescope_shared::imported::IMPORTED;
 use routescope_shared::report::{ReportId, ReportSummary, ReportView, RunManifest, Standing};
 use routescope_shared::table::{Cell, Table};
 use serde_json::{Map, Value, json};
@@ -52,14 +53,15 @@ impl Reports {
             }
             Self::Rerun { source } => {
                 let RunManifest { experiment, model, result, .. } = manifest(&lab, &source)?;
-                run_experiment(
-                    options,
-                    &lab,
-                    &options.open_model_of(&model)?,
-                    experiment,
-                    false,
-                    Some(&result),
-                )
+                let subject = Subject::of(options, &lab, &experiment.corpus, || {
+                    ensure!(
+                        model.revision != IMPORTED,
+                        "this lab has no imported corpus named {}",
+                        experiment.corpus
+                    );
+                    options.open_model_of(&model)
+                })?;
+                run_experiment(options, &lab, &subject, experiment, false, Some(&result))
             }
             Self::Delete { id } => {
                 lab.delete_report(id)?;

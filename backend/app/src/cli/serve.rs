@@ -10,6 +10,7 @@ use routescope_lab::Lab;
 use serde_json::json;
 use std::io::ErrorKind;
 use std::net::{Ipv4Addr, TcpListener};
+use std::sync::Mutex;
 
 const DEFAULT_PORT: u16 = 8080;
 
@@ -35,9 +36,12 @@ impl Serve {
                 }
                 _ => anyhow!("cannot listen on port {}: {error}", self.port),
             })?;
-        // A folder that was asked for is checked now. A download goes on behind the page.
+        // A folder that was asked for is checked now, unless imports are all that there is to show of it. A
+        // download goes on behind the page.
+        let is_imported = |lab: Lab| lab.has_only_imported(&options.browsed_model(&lab)?);
+        let is_imported = Lab::exists(&options.lab) && is_imported(Lab::open(&options.lab)?)?;
         let is_folder = options.model.as_deref().is_some_and(|name| !is_hub_id(name));
-        let model = is_folder.then(|| options.open_model()).transpose()?;
+        let model = (is_folder && !is_imported).then(|| options.open_model()).transpose()?;
         let (settings, lab) = (options.settings()?, Lab::open(&options.lab)?);
         if let Some(model) = &model {
             lab.use_model(&model.info)?;
@@ -52,6 +56,7 @@ impl Serve {
 
         let url = format!("http://{}/", listener.local_addr()?);
         options.print(&format!("Routescope is at {url} (Ctrl+C stops it)"), &json!({ "url": url }))?;
-        server::run(listener, State { lab_folder: options.lab.clone(), model_name, wake_worker })
+        let browsed = Mutex::new(model_name.clone());
+        server::run(listener, State { lab_folder: options.lab.clone(), model_name, browsed, wake_worker })
     }
 }

@@ -4,8 +4,9 @@ use super::State;
 use super::session::{Session, answer};
 use actix_web::web::{Bytes, Data};
 use actix_web::{HttpResponse, post};
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use routescope_corpus::{Passage, gutenberg};
+use routescope_lab::imported::{self, Input};
 use routescope_lab::{imports, specimens, tasks};
 use routescope_shared::api::{Action, Group, MAX_UPLOAD_BYTES, Outcome};
 use routescope_shared::corpus::PASTED_CORPUS;
@@ -27,9 +28,14 @@ pub async fn act(state: Data<State>, body: Result<Bytes, actix_web::Error>) -> H
 
 fn perform(session: &Session, action: Action) -> Result<Outcome> {
     let lab = &session.lab;
+    let check = |task: &Task| match tasks::needs_weights(lab, task)?.then(|| session.cannot_run()).flatten() {
+        Some(reason) => bail!(reason),
+        None => Ok(()),
+    };
     let start = |task: Task| lab.enqueue(&session.state.model_name, &task);
     match action {
         Action::Paste { text } => {
+            session.cannot_run().map_or(Ok(()), |reason| Err(anyhow!(reason)))?;
             let id =
                 lab.add_passages(PASTED_CORPUS, &[Passage::new(&text, Default::default())?])?.passages[0];
             start(Task::CapturePassage(id.into()))?;
@@ -50,6 +56,20 @@ fn perform(session: &Session, action: Action) -> Result<Outcome> {
             let Some(name) = corpus else { return Ok(Outcome::Preview(imports::preview(&read))) };
             return Ok(Outcome::Corpus(lab.add_imports(&name, &read)?.corpus));
         }
+        Action::ImportRouting { documents, options } => {
+            let inputs = documents.iter().map(|own| Input {
+                name: own.name.clone(),
+                bytes: 0,
+                reader: Box::new(&own.bytes[..]),
+            });
+            let receipt = imported::import(lab, inputs.collect(), &options, None, &mut |_| Ok(()))?;
+            receipt.corpora.first().inspect(|corpus| session.browse(corpus.origin.model.clone()));
+            return Ok(Outcome::Receipt(receipt));
+        }
+        Action::Browse(name) => {
+            ensure!(session.models()?.contains(&name), "this lab has no model {name}");
+            session.browse(name)
+        }
         Action::Relabel { passages, key, value } => _ = lab.relabel(&passages, &key, &value)?,
         Action::Delete(passages) => _ = lab.delete(&passages)?,
         Action::AddLens(document) => {
@@ -58,12 +78,16 @@ fn perform(session: &Session, action: Action) -> Result<Outcome> {
             lab.add_lens(session.model()?, &document.name, upload.path())?;
         }
         Action::Start(task) => {
+            check(&task)?;
             if matches!(task, Task::Experiment(_) | Task::Study(_)) {
                 tasks::price(lab, session.model()?, None, &task)?;
             }
             start(task)?
         }
-        Action::Price(task) => return Ok(Outcome::Cost(tasks::price(lab, session.model()?, None, &task)?)),
+        Action::Price(task) => {
+            check(&task)?;
+            return Ok(Outcome::Cost(tasks::price(lab, session.model()?, None, &task)?));
+        }
         Action::Configure(id, mut settings, suite) => {
             suite.iter().try_for_each(|own| {
                 specimens::read_suite(own).map(|prompts| settings.set_prompts(prompts))

@@ -8,6 +8,7 @@ use actix_web::{HttpResponse, get};
 use routescope_shared::api::{CorpusId, Overview};
 use routescope_shared::claim::ClaimId;
 use routescope_shared::filter::Filter;
+use routescope_shared::ids::ExpertId;
 use routescope_shared::lens::Readout;
 use routescope_shared::report::ReportId;
 use routescope_shared::specimens::{self as catalogs, CatalogId};
@@ -32,7 +33,18 @@ pub fn routes(config: &mut web::ServiceConfig) {
         lens,
         piece,
     ));
-    config.service((reports, report, report_file, claims, packet, catalog, specimens, specimen, map));
+    config.service((
+        group_rates,
+        reports,
+        report,
+        report_file,
+        claims,
+        packet,
+        catalog,
+        specimens,
+        specimen,
+        map,
+    ));
 }
 
 fn parameter<T: FromStr + Default>(parameters: &Parameters, key: &str) -> T {
@@ -45,11 +57,15 @@ async fn overview(state: Data<State>) -> HttpResponse {
         let (lab, model) = (&session.lab, session.model.as_ref());
         // Jobs are read first, so that whatever a finished job made is in the rest.
         let jobs = lab.jobs(&session.state.model_name)?;
+        let mut corpora = lab.corpora(model)?;
+        corpora.retain(|own| own.imported.is_none() || own.captured > 0);
         Ok(Overview {
             revision: lab.revision()?,
-            model_name: session.state.model_name.clone(),
+            model_name: session.model_name.clone(),
+            cannot_run: session.cannot_run(),
+            models: session.models()?,
             model: model.map(|model| model.info.clone()),
-            corpora: lab.corpora(model)?,
+            corpora,
             groups: model.map(|model| lab.groups(model)).transpose()?.unwrap_or_default(),
             catalogs: lab.catalogs()?,
             fitted_lens: model
@@ -95,6 +111,15 @@ async fn profile(state: Data<State>, path: Path<(CorpusId, String)>, query: Para
     let (filter, seed) = (Filter::from_parameters(&query), parameter(&query, "seed"));
     answer(state, move |session| {
         session.lab.profile(path.0, session.model()?, &filter, path.1.parse()?, seed)
+    })
+    .await
+}
+
+#[get("/groups/{experts}/rates")]
+async fn group_rates(state: Data<State>, experts: Path<String>, query: Parameters) -> HttpResponse {
+    let by = parameter::<String>(&query, "by");
+    answer(state, move |session| {
+        session.lab.group_rates(session.model()?, &ExpertId::parse_list(&experts)?, &by)
     })
     .await
 }

@@ -9,11 +9,13 @@ mod session;
 use actix_web::{App, HttpServer, middleware, web};
 use anyhow::Result;
 use routescope_shared::api::MAX_UPLOAD_BYTES;
-use std::{net::TcpListener, path::PathBuf, sync::mpsc::Sender};
+use std::{net::TcpListener, path::PathBuf, sync::Mutex, sync::mpsc::Sender};
 
 pub struct State {
     pub lab_folder: PathBuf,
+    /// The model that the worker runs, and the one that the pages show.
     pub model_name: String,
+    pub browsed: Mutex<String>,
     pub wake_worker: Sender<()>,
 }
 

@@ -7,7 +7,7 @@ use crate::captures::Shelf;
 use crate::models::StoredModel;
 use crate::run::{Mode, capture};
 use crate::store::Lab;
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use routescope_corpus::Passage;
 use routescope_engine::{Model, Report};
 use routescope_shared::api::Manifest;
@@ -15,6 +15,9 @@ use routescope_shared::contrast::Contrast;
 use routescope_shared::edits::Edits;
 use routescope_shared::experiment::Experiment;
 use routescope_shared::geometry::Geometry;
+use routescope_shared::ids::ExpertId;
+use routescope_shared::imported::Origin;
+use routescope_shared::text::TokenClass;
 use routescope_shared::verdict::{Direction, Scale, Threshold};
 use routescope_stats::Tally;
 use std::collections::HashSet;
@@ -25,6 +28,7 @@ pub struct Bench<'a> {
     model: StoredModel,
     /// Of the unedited model.
     pub manifest: Manifest,
+    pub imported: Option<Origin>,
     /// Without the passages of which any version has no capture.
     pub selection: Selection,
     /// How many those were.
@@ -62,7 +66,8 @@ impl<'a> Bench<'a> {
         let versions = Version::used_by(experiment.kind);
         let observed = versions.iter().map(|_| Vec::new()).collect();
         let items = std::mem::take(&mut selection.items);
-        let mut bench = Self { lab, experiment, model, manifest, selection, missing: 0, observed };
+        let mut bench =
+            Self { lab, experiment, model, manifest, imported: None, selection, missing: 0, observed };
         for item in items {
             let read = |version: &Version| bench.observe(version.text(&item.passage, experiment.seed));
             match versions.iter().map(read).collect::<Result<Option<Vec<_>>>>()? {
@@ -76,9 +81,71 @@ impl<'a> Bench<'a> {
         Ok(bench)
     }
 
+    /// For a kind that reads the passages only as they are stored.
+    pub fn imported(
+        lab: &'a Lab,
+        model: StoredModel,
+        origin: Origin,
+        experiment: &'a Experiment,
+        selection: Selection,
+    ) -> Result<Self> {
+        let read = |item: &Item| {
+            let place = lab.place(&lab.imported_key(item.id)?)?.context("a passage was deleted meanwhile")?;
+            Observed::read(place, item.passage.text.clone(), experiment.experts(), &model.info.geometry)
+        };
+        let observed = vec![selection.items.iter().map(read).collect::<Result<_>>()?];
+        Ok(Self {
+            lab,
+            experiment,
+            model,
+            manifest: origin.manifest(),
+            imported: Some(origin),
+            selection,
+            missing: 0,
+            observed,
+        })
+    }
+
+    /// `None` if the text has no capture.
     pub fn observe(&self, text: String) -> Result<Option<Observed>> {
-        let shelf = Shelf::new(self.lab, &self.model, &self.manifest);
-        Observed::read(&shelf, text, self.experiment.experts(), self.geometry())
+        let place = Shelf::new(self.lab, &self.model, &self.manifest).place(&text)?;
+        place.map(|place| Observed::read(place, text, self.experiment.experts(), self.geometry())).transpose()
+    }
+
+    /// Without it there are no token classes, and no digit density to balance the sides on.
+    pub fn has_text(&self) -> bool {
+        self.imported.as_ref().is_none_or(Origin::has_text)
+    }
+
+    /// The tokens on which two kinds of text are compared, and their name: words, where they are known.
+    pub fn compared(&self) -> (&'static [TokenClass], &'static str) {
+        if self.has_text() { (&[TokenClass::Word], "words") } else { (&TokenClass::ALL, "all tokens") }
+    }
+
+    pub fn digit_density(&self, item: usize) -> f64 {
+        if self.has_text() { self.plain()[item].digit_density() } else { 0.0 }
+    }
+
+    pub fn is_captured(&self, id: ExpertId) -> bool {
+        self.imported.as_ref().is_none_or(|origin| !origin.missing_layers.contains(&id.layer))
+    }
+
+    /// The firings of some experts on each item's tokens of some classes: together, and then each alone.
+    pub fn tallies(
+        &self,
+        experts: &[ExpertId],
+        classes: &[TokenClass],
+    ) -> Result<(Vec<Tally>, Vec<Vec<Tally>>)> {
+        let cells = experts.iter().map(|&id| self.geometry().cell_of(id)).collect::<Result<Vec<_>, _>>()?;
+        let (mut together, mut alone) = (Vec::new(), vec![Vec::new(); cells.len()]);
+        for observed in self.plain() {
+            let (firings, tokens) = observed.firings(classes)?;
+            let tallies =
+                cells.iter().map(|&cell| Tally { total: firings[cell].into(), tokens: tokens as f64 });
+            together.push(tallies.clone().sum());
+            alone.iter_mut().zip(tallies).for_each(|(all, own)| all.push(own));
+        }
+        Ok((together, alone))
     }
 
     pub fn geometry(&self) -> &Geometry {

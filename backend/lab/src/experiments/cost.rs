@@ -20,6 +20,8 @@ pub fn cost(
     manifest: Option<Manifest>,
     experiment: &Experiment,
 ) -> Result<Cost> {
+    let imported = lab.imported(&experiment.corpus)?.map(|(_, own)| own);
+    let model = imported.as_ref().unwrap_or(model);
     let selection = prepare(lab, &model.info.geometry, experiment)?;
     discover::check_name(lab, model, experiment)?;
     let pace = lab.pace(model)?;
@@ -33,6 +35,9 @@ pub fn cost(
     let has_arms = matches!(experiment.kind, Kind::Ablation | Kind::Follows);
     let (passages, works, held_out_works) =
         (selection.items.len() as u64, selection.works.len() as u64, selection.held_out as u64);
+    if imported.is_some() {
+        return Ok(Cost { passages, works, held_out_works, ..Cost::default() });
+    }
 
     // First as if nothing but captures were stored. The controls cost what the group does.
     let manifest = manifest.or(pace.as_ref().map(|pace| pace.manifest.clone()));
@@ -44,7 +49,11 @@ pub fn cost(
         all_bytes += passage.text.len() as f64;
     }
     let stored_bytes: usize = selection.items.iter().map(|item| item.passage.text.len()).sum();
-    let arms = plan(experiment.experts(), vec![experiment.experts().into(); experiment.controls]);
+    let arms = plan(
+        experiment.experts(),
+        &model.info.geometry,
+        vec![experiment.experts().into(); experiment.controls],
+    );
     let mut beyond = match experiment.kind {
         Kind::Lens => all_bytes * lens_weight,
         _ if has_arms => stored_bytes as f64 * (1.0 + arms.iter().map(weight).sum::<f64>()),

@@ -14,7 +14,6 @@ use routescope_shared::verdict::{Direction, Scale};
 use routescope_stats::Tally;
 
 pub const PAIR: [Version; 2] = [Version::Numbered, Version::Unnumbered];
-const SHOWN: usize = 12;
 
 pub fn analyse(bench: &Bench, draft: &mut Draft) -> Result<()> {
     let (group, threshold) = (bench.experiment.group_name(), bench.ratio_threshold(Direction::Either));
@@ -68,13 +67,7 @@ pub fn analyse(bench: &Bench, draft: &mut Draft) -> Result<()> {
     let scan = Scan::new(bench, &pairs, bench.rate_threshold(Direction::Either), firings)?;
     let caption = "Over all tokens. A comparison of texts with unequal digits would find these experts, \
         whatever else it was about.";
-    draft.plot(
-        "experts",
-        "The experts that numbers move most",
-        caption,
-        scan.forest(SHOWN, scan.passing().count()),
-    );
-    draft.download_scan(&scan);
+    draft.plot_scan("experts", "The experts that numbers move most", caption, &scan);
     draft.balance_versions(&sample, &PAIR);
     Ok(())
 }

@@ -4,7 +4,7 @@ use super::bench::Bench;
 use super::draft::Draft;
 use super::observed::Observed;
 use super::sample::Sample;
-use super::scan::Scan;
+use super::scan::{SHOWN, Scan};
 use super::selection::work_of;
 use crate::models::StoredModel;
 use crate::store::Lab;
@@ -16,15 +16,12 @@ use routescope_shared::ids::ExpertId;
 use routescope_shared::report::{Body, Plot, PlotRow, Report, Unit};
 use routescope_shared::text::TokenClass;
 use routescope_shared::verdict::{Direction, Estimate};
-use routescope_stats::Tally;
 use std::collections::BTreeSet;
-
-/// The runners-up are shown too, up to this many experts in all.
-const LEAST_SHOWN: usize = 12;
 
 pub fn analyse(bench: &Bench, draft: &mut Draft) -> Result<()> {
     let (contrast, observed, top) = (bench.contrast(), bench.plain(), bench.experiment.top);
-    let classes = contrast.classes().unwrap_or([vec![TokenClass::Word], vec![TokenClass::Word]]);
+    let (compared, tokens) = bench.compared();
+    let classes = contrast.classes().unwrap_or([compared.into(), compared.into()]);
     let sample = match contrast.classes() {
         None => Sample::between(bench, contrast, |_| true),
         Some(_) => {
@@ -57,10 +54,12 @@ pub fn analyse(bench: &Bench, draft: &mut Draft) -> Result<()> {
     finding.remarks.extend((untested > 0).then(|| format!("Of these, {untested} did not pass the test.")));
     draft.findings.push(finding);
 
-    let shown = top.max(LEAST_SHOWN);
-    let tokens = if contrast.classes().is_none() { "On word tokens" } else { "Within the same passages" };
+    // The runners-up too.
+    let shown = top.max(SHOWN);
+    let scope =
+        if contrast.classes().is_none() { &format!("On {tokens}") } else { "Within the same passages" };
     let caption = format!(
-        "{tokens}. The intervals hold for all experts together, 95 times in 100. These are the best of \
+        "{scope}. The intervals hold for all experts together, 95 times in 100. These are the best of \
          many, so expect less on other works."
     );
     draft.plot("differences", "The most selective experts", &caption, scan.forest(shown, top));
@@ -79,15 +78,8 @@ pub fn analyse(bench: &Bench, draft: &mut Draft) -> Result<()> {
     draft.section("ranking", "The ranking", caption, Body::Table(scan.table(shown)));
     draft.download_scan(&scan);
 
-    let cells =
-        draft.experts.iter().map(|&id| bench.geometry().cell_of(id)).collect::<Result<Vec<_>, _>>()?;
-    let tallies = |classes: &[TokenClass]| -> Result<Vec<Tally>> {
-        let tally = |(firings, tokens): (Vec<u32>, usize)| Tally {
-            total: cells.iter().map(|&cell| f64::from(firings[cell])).sum(),
-            tokens: (tokens * cells.len()) as f64,
-        };
-        observed.iter().map(|own| own.firings(classes).map(tally)).collect()
-    };
+    let best = draft.experts.clone();
+    let tallies = |classes: &[TokenClass]| bench.tallies(&best, classes).map(|(together, _)| together);
     if contrast.classes().is_some() {
         let passages = Sample::within(bench, "passages with both", sample.kept_on(0));
         draft.balance(&passages);
@@ -95,11 +87,13 @@ pub fn analyse(bench: &Bench, draft: &mut Draft) -> Result<()> {
             draft.count(&passages, &format!("The best, on {name}"), &tallies(classes)?);
         }
     } else {
-        let words = tallies(&[TokenClass::Word])?;
+        let words = tallies(compared)?;
         draft.plot_works(&sample, &words, Plot::forest("", "Firing rate of the best", Unit::Rate, []));
         draft.balance(&sample);
-        draft.count(&sample, "The best, on words", &words);
-        draft.count(&sample, "The best, on newlines", &tallies(&[TokenClass::Newline])?);
+        draft.count(&sample, &format!("The best, on {tokens}"), &words);
+        if bench.has_text() {
+            draft.count(&sample, "The best, on newlines", &tallies(&[TokenClass::Newline])?);
+        }
     }
     Ok(())
 }
@@ -109,7 +103,12 @@ fn by_layer(bench: &Bench, scan: &Scan) -> Plot {
         let count = scan.passing().filter(|id| id.layer == layer).count() as f64;
         (layer, vec![Estimate { value: Some(count), ..Estimate::default() }])
     };
-    Plot::curves("Layer", "Experts", Unit::Count, bench.geometry().routed_layers.iter().map(row))
+    let captured = bench
+        .geometry()
+        .routed_layers
+        .iter()
+        .filter(|&&layer| bench.is_captured(ExpertId { layer, expert: 0 }));
+    Plot::curves("Layer", "Experts", Unit::Count, captured.map(row))
 }
 
 /// A name may be taken only by an earlier run of this same experiment.

@@ -2,10 +2,12 @@
 //! the raw counts, what was left out, and the manifest.
 
 use super::bench::Bench;
+use super::observed::Observed;
 use super::sample::Sample;
-use super::scan::Scan;
+use super::scan::{SHOWN, Scan};
 use super::versions::Version;
 use crate::store::{hash, to_json};
+use anyhow::Result;
 use routescope_shared::format::{counted, sentence};
 use routescope_shared::ids::ExpertId;
 use routescope_shared::report::{Body, Finding, NO_VERDICT, Plot, PlotRow, Report, RunManifest, Section};
@@ -50,10 +52,24 @@ impl<'a> Draft<'a> {
             counts: Vec::new(),
             passages: Vec::new(),
         };
+        if let Some(origin) = &bench.imported {
+            draft.note(format!("The routing is imported: {origin}. {}", origin.limits()));
+        }
+        if !bench.has_text() {
+            draft.note(
+                "Without text the sides cannot be balanced on digit density, so digits or line breaks may \
+                explain a difference."
+                    .into(),
+            );
+        }
         draft.note_count(selection.held_out, "work", "Held out, for having selected the group");
         draft.note_count(bench.missing, "passage", "Left out, as too long or as breaking an invariant");
         draft.note_count(unlabelled, "passage", &format!("Counted as one work, for lack of a {unit} label"));
         draft
+    }
+
+    pub fn note(&mut self, note: String) {
+        self.notes.push(note);
     }
 
     /// Nothing is said of a count of zero.
@@ -89,6 +105,12 @@ impl<'a> Draft<'a> {
         }
     }
 
+    /// Plots the experts that differ most, those that pass in bold, and offers all as a download.
+    pub fn plot_scan(&mut self, name: &str, title: &str, caption: &str, scan: &Scan) {
+        self.plot(name, title, caption, scan.forest(SHOWN, scan.passing().count()));
+        self.download_scan(scan);
+    }
+
     pub fn download_scan(&mut self, scan: &Scan) {
         self.download("all-experts", "an expert in a comparison", scan.table(usize::MAX));
     }
@@ -99,9 +121,9 @@ impl<'a> Draft<'a> {
             let own = sample.design.balance(side);
             let counts =
                 row![sample.title(), name.clone(), own.works, own.units, own.units_given - own.units];
-            self.balance.push(
-                [counts, [own.density_given, own.density].map(|own| Cell::Share(Some(own))).into()].concat(),
-            );
+            let densities =
+                [own.density_given, own.density].map(|own| Cell::Share(self.bench.has_text().then_some(own)));
+            self.balance.push([counts, densities.into()].concat());
         }
     }
 
@@ -171,7 +193,7 @@ impl<'a> Draft<'a> {
         }
     }
 
-    pub fn finish(mut self) -> (Report, Vec<Download>) {
+    pub fn finish(mut self) -> Result<(Report, Vec<Download>)> {
         let bench = self.bench;
         let columns = [
             "Comparison",
@@ -215,7 +237,7 @@ impl<'a> Draft<'a> {
             notes: self.notes,
             is_demonstration: bench.items().iter().any(|item| item.is_model_written()),
             experts: self.experts,
-            tokens: bench.plain().iter().map(|observed| observed.tokens.len() as u64).sum(),
+            tokens: bench.plain().iter().map(Observed::length).sum::<Result<usize>>()? as u64,
             sections: self.sections,
             downloads: self
                 .downloads
@@ -232,6 +254,6 @@ impl<'a> Draft<'a> {
         };
         // Downloads name passages by their ids, which another lab numbers differently.
         report.manifest.result = hash(to_json(&report.tables()));
-        (report, self.downloads)
+        Ok((report, self.downloads))
     }
 }

@@ -27,35 +27,45 @@ mod versions;
 pub use cost::cost;
 
 use crate::store::Lab;
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use bench::Bench;
 use draft::Draft;
 use routescope_engine::{Model, Report};
 use routescope_shared::edits::Edits;
 use routescope_shared::experiment::{Experiment, Kind};
 use routescope_shared::geometry::Geometry;
+use routescope_shared::imported::Origin;
 use routescope_shared::report::ReportId;
 use selection::Selection;
 
-/// Whatever the model computes is stored as it goes, so a stopped run goes on where it was.
-pub fn run(lab: &Lab, model: &Model, experiment: &Experiment, report: Report) -> Result<ReportId> {
-    let stored_model = lab.use_model(&model.info)?;
-    let selection = prepare(lab, &model.info.geometry, experiment)?;
+/// Whatever the model computes is stored as it goes, so a stopped run goes on where it was. An experiment on
+/// imported routing takes no model.
+pub fn run(lab: &Lab, model: Option<&Model>, experiment: &Experiment, report: Report) -> Result<ReportId> {
+    let (imported, weights) =
+        (lab.imported(&experiment.corpus)?, || model.context("the experiment needs the model"));
+    let stored_model = match &imported {
+        Some((_, own)) => own.clone(),
+        None => lab.use_model(&weights()?.info)?,
+    };
+    let selection = prepare(lab, &stored_model.info.geometry, experiment)?;
     discover::check_name(lab, &stored_model, experiment)?;
-    let bench = Bench::capture(lab, model, experiment, selection, report)?;
+    let bench = match imported {
+        Some((origin, own)) => Bench::imported(lab, own, origin, experiment, selection)?,
+        None => Bench::capture(lab, weights()?, experiment, selection, report)?,
+    };
     let mut draft = Draft::new(&bench);
     match experiment.kind {
         Kind::Discover => discover::analyse(&bench, &mut draft)?,
-        Kind::Ablation => ablation::analyse(&bench, model, &mut draft, report)?,
+        Kind::Ablation => ablation::analyse(&bench, weights()?, &mut draft, report)?,
         Kind::Contexts => contexts::analyse(&bench, &mut draft)?,
         Kind::Null => null::analyse(&bench, &mut draft)?,
         Kind::Topics => topics::analyse(&bench, &mut draft)?,
         Kind::Factorial | Kind::SecularFactorial => factorial::analyse(&bench, &mut draft)?,
-        Kind::Lens => lens::analyse(&bench, model, &mut draft, report)?,
+        Kind::Lens => lens::analyse(&bench, weights()?, &mut draft, report)?,
         Kind::DigitPairs => digit_pairs::analyse(&bench, &mut draft)?,
-        Kind::Follows => follows::analyse(&bench, model, &mut draft, report)?,
+        Kind::Follows => follows::analyse(&bench, weights()?, &mut draft, report)?,
     }
-    let (finished, downloads) = draft.finish();
+    let (finished, downloads) = draft.finish()?;
     let id = lab.add_report(&finished, &downloads)?;
     discover::save_group(&bench, &stored_model, &finished)?;
     Ok(id)
@@ -72,8 +82,25 @@ fn prepare(lab: &Lab, geometry: &Geometry, experiment: &Experiment) -> Result<Se
         geometry.row_of(id)?;
         ensure!(!experiment.experts()[..index].contains(&id), "{id} is in the group twice");
     }
+    if let Some((origin, _)) = lab.imported(&experiment.corpus)? {
+        check_import(&origin, experiment)?;
+    }
     if matches!(experiment.kind, Kind::Ablation | Kind::Follows) {
-        Edits { mask: experiment.experts().iter().copied().collect(), ..Edits::default() }.check(geometry)?;
+        let mask = ablation::maskable(experiment.experts(), geometry).into_iter().collect();
+        Edits { mask, ..Edits::default() }.check(geometry)?;
     }
     Selection::new(lab, experiment)
+}
+
+fn check_import(origin: &Origin, experiment: &Experiment) -> Result<()> {
+    let contrasts_tokens = experiment.contrast.as_ref().is_some_and(|own| own.classes().is_some());
+    let lack =
+        experiment.kind.lacks(origin).or((contrasts_tokens && !origin.has_text()).then_some("token classes"));
+    if let Some(lack) = lack {
+        bail!("this experiment needs {lack}, and the corpus {} holds imported {origin}", experiment.corpus);
+    }
+    match experiment.experts().iter().find(|id| origin.missing_layers.contains(&id.layer)) {
+        Some(id) => bail!("the layer of {id} was not captured in the corpus {}", experiment.corpus),
+        None => Ok(()),
+    }
 }

@@ -5,16 +5,11 @@ use super::bench::Bench;
 use super::draft::Draft;
 use super::sample::Sample;
 use super::scan::Scan;
-use super::versions::Version;
 use anyhow::Result;
 use routescope_shared::contrast::Contrast;
 use routescope_shared::report::{Finding, Plot, PlotRow, Unit};
-use routescope_shared::text::TokenClass;
 use routescope_shared::verdict::{Direction, Scale, Verdict};
-use routescope_stats::Tally;
 use std::collections::BTreeSet;
-
-const SHOWN: usize = 12;
 
 pub fn analyse(bench: &Bench, draft: &mut Draft) -> Result<()> {
     let (sample, observed) = (Sample::between(bench, bench.contrast(), |_| true), bench.plain());
@@ -24,25 +19,21 @@ pub fn analyse(bench: &Bench, draft: &mut Draft) -> Result<()> {
     draft.question =
         format!("Is text that is {first} routed differently from text that is {second}{matched}?");
     if bench.experiment.group.is_some() {
-        analyse_group(bench, draft, &sample);
+        analyse_group(bench, draft, &sample)?;
     }
     let threshold = bench.rate_threshold(Direction::Either);
-    let scan = Scan::new(bench, &sample, threshold, |item, _| observed[item].firings(&[TokenClass::Word]))?;
+    let (classes, tokens) = bench.compared();
+    let scan = Scan::new(bench, &sample, threshold, |item, _| observed[item].firings(classes))?;
     draft.findings.push(scan.finding("Any expert", format!("some expert tells {first} from {second}")));
-    let caption = "On word tokens. The intervals hold for all experts together, 95 times in 100.";
-    draft.plot(
-        "differences",
-        "The experts that differ most",
-        caption,
-        scan.forest(SHOWN, scan.passing().count()),
-    );
-    draft.download_scan(&scan);
+    let caption = format!("On {tokens}. The intervals hold for all experts together, 95 times in 100.");
+    draft.plot_scan("differences", "The experts that differ most", &caption, &scan);
     draft.balance(&sample);
     Ok(())
 }
 
-fn analyse_group(bench: &Bench, draft: &mut Draft, sample: &Sample) {
-    let (group, tallies) = (bench.experiment.group_name(), bench.word_tallies(Version::Stored));
+fn analyse_group(bench: &Bench, draft: &mut Draft, sample: &Sample) -> Result<()> {
+    let (group, (classes, tokens)) = (bench.experiment.group_name(), bench.compared());
+    let (tallies, alone) = bench.tallies(bench.experiment.experts(), classes)?;
     let (threshold, measure) =
         (bench.ratio_threshold(Direction::Either), format!("Firing rate, {}", sample.names.join(" ÷ ")));
     let statement = format!("the group {group} tells {}", sample.names.join(" from "));
@@ -68,14 +59,12 @@ fn analyse_group(bench: &Bench, draft: &mut Draft, sample: &Sample) {
             rows.push(PlotRow::new(&label, [part.gap(&tallies, Scale::Ratio)]));
         }
     }
-    for (index, id) in bench.experiment.experts().iter().enumerate() {
-        let alone = bench.plain().iter().map(|own| {
-            own.words().map(|token| Tally { total: own.fired[index][token].into(), tokens: 1.0 }).sum()
-        });
-        rows.push(PlotRow::new(&id.to_string(), [sample.gap(&Vec::from_iter(alone), Scale::Ratio)]));
+    for (id, alone) in bench.experiment.experts().iter().zip(&alone) {
+        rows.push(PlotRow::new(&id.to_string(), [sample.gap(alone, Scale::Ratio)]));
     }
-    let caption =
-        "On word tokens, with 95% intervals. Equivalence needs the whole interval inside the shaded band.";
+    let caption = &format!(
+        "On {tokens}, with 95% intervals. Equivalence needs the whole interval inside the shaded band."
+    );
     draft.plot(
         "equivalence",
         "The equivalence test",
@@ -83,5 +72,6 @@ fn analyse_group(bench: &Bench, draft: &mut Draft, sample: &Sample) {
         Plot::forest("Part", &measure, Unit::Ratio, rows).shading(threshold),
     );
     draft.plot_works(sample, &tallies, Plot::forest("", "The group's firing rate", Unit::Rate, []));
-    draft.count(sample, "The group, on words", &tallies);
+    draft.count(sample, &format!("The group, on {tokens}"), &tallies);
+    Ok(())
 }

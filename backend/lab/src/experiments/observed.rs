@@ -1,7 +1,6 @@
 //! One text's stored capture, as experiments read it. The first token is an attention sink, and
 //! nothing here counts it.
 
-use crate::captures::Shelf;
 use crate::segment::Segment;
 use anyhow::Result;
 use routescope_shared::geometry::Geometry;
@@ -11,6 +10,7 @@ use routescope_shared::text::{Span, TokenClass, spelling};
 use routescope_stats::Tally;
 use std::path::PathBuf;
 
+#[derive(Default)]
 pub struct Observed {
     pub text: String,
     pub tokens: Vec<u32>,
@@ -25,23 +25,25 @@ pub struct Observed {
 }
 
 impl Observed {
-    /// `None` if the text has no capture on this shelf.
+    /// From a segment's file and a position there. Imported totals give no tokens, and only their `firings`.
     pub fn read(
-        shelf: &Shelf,
+        (path, position): (PathBuf, usize),
         text: String,
         group: &[ExpertId],
         geometry: &Geometry,
-    ) -> Result<Option<Self>> {
-        let Some((path, position)) = shelf.place(&text)? else { return Ok(None) };
+    ) -> Result<Self> {
         let segment = Segment::open(&path)?;
+        if !segment.has_tokens() {
+            return Ok(Self { segment: path, position, ..Self::default() });
+        }
         let (range, (tokens, spans, nll)) = (segment.range_of(position)?, segment.tokens(position)?);
-        let classes = spans.iter().map(|&span| TokenClass::of(spelling(&text, span))).collect();
+        let classes = segment.classes(range.clone())?;
         let fired = |&id: &ExpertId| {
             let choices = segment.experts(geometry.row_of(id)?, range.clone())?;
             Ok(choices.chunks(geometry.top_k()).map(|chosen| chosen.contains(&id.expert)).collect())
         };
         let fired = group.iter().map(fired).collect::<Result<_>>()?;
-        Ok(Some(Self { text, tokens, spans, classes, nll, fired, segment: path, position }))
+        Ok(Self { text, tokens, spans, classes, nll, fired, segment: path, position })
     }
 
     pub fn of_classes(&self, classes: &[TokenClass]) -> impl Iterator<Item = usize> {
@@ -75,19 +77,21 @@ impl Observed {
 
     /// The firings of every expert on some classes of token, and the number of those tokens.
     pub fn firings(&self, classes: &[TokenClass]) -> Result<(Vec<u32>, usize)> {
-        Ok((
-            Segment::open(&self.segment)?.firings(&[self.position], classes)?,
-            self.of_classes(classes).count(),
-        ))
+        Segment::open(&self.segment)?.firings(&[self.position], classes)
     }
 
-    /// Likewise on these tokens.
+    /// The first token too.
+    pub fn length(&self) -> Result<usize> {
+        Ok(if self.tokens.is_empty() { self.firings(&TokenClass::ALL)?.1 } else { self.tokens.len() })
+    }
+
+    /// As `firings`, on these tokens.
     pub fn firings_at(&self, tokens: &[usize], geometry: &Geometry) -> Result<(Vec<u32>, usize)> {
         let (segment, top_k) = (Segment::open(&self.segment)?, geometry.top_k());
         let (range, mut firings) = (segment.range_of(self.position)?, vec![0; geometry.cells()]);
         for (row, firings) in firings.chunks_mut(geometry.experts).enumerate() {
             let choices = segment.experts(row, range.clone())?;
-            let chosen = tokens.iter().flat_map(|token| &choices[token * top_k..][..top_k]);
+            let chosen = tokens.iter().filter_map(|&token| choices.chunks(top_k).nth(token)).flatten();
             chosen.for_each(|&expert| firings[usize::from(expert)] += 1);
         }
         Ok((firings, tokens.len()))

@@ -33,9 +33,7 @@ impl Sample {
             let mut values = bench.items().iter().filter_map(|item| item.passage.label(&contrast.key));
             values.find(|value| folded(value) == name).map_or(name, |value| value.trim().into())
         };
-        Self::new(bench, contrast.names().map(spelled).into(), units, |item| {
-            bench.plain()[item].digit_density()
-        })
+        Self::new(bench, contrast.names().map(spelled).into(), units, |item| bench.digit_density(item))
     }
 
     /// Each item is on both sides, which are two parts or two versions of it. Pairing is what holds
@@ -46,7 +44,7 @@ impl Sample {
 
     pub fn within(bench: &Bench, name: &str, items: impl Iterator<Item = usize>) -> Self {
         let units = items.map(|item| (item, 0)).collect();
-        Self::new(bench, vec![name.into()], units, |item| bench.plain()[item].digit_density())
+        Self::new(bench, vec![name.into()], units, |item| bench.digit_density(item))
     }
 
     fn new(

@@ -11,6 +11,9 @@ use routescope_shared::table::{Cell, Table};
 use routescope_shared::verdict::{ALPHA, Direction, Threshold, Verdict};
 use routescope_stats::{Scanned, Tally};
 
+/// How many experts a plot of a scan shows.
+pub const SHOWN: usize = 12;
+
 pub struct Scan<'a> {
     pub sample: &'a Sample,
     /// Those that pass the test first, and then by the size of the difference. A ratio would favour
@@ -38,6 +41,7 @@ impl<'a> Scan<'a> {
         let scanned =
             sample.design.scan(&totals, &tokens, threshold.direction, ALPHA).into_iter().enumerate();
         let mut ranked: Vec<_> = scanned.map(|(cell, own)| (bench.geometry().expert_at(cell), own)).collect();
+        ranked.retain(|(id, _)| bench.is_captured(*id));
         for (_, Scanned { difference, .. }) in &mut ranked {
             // Two rates differ by 1 at most.
             (difference.low, difference.high) =

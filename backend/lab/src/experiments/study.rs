@@ -95,7 +95,7 @@ pub fn run_all(lab: &Lab, model: &Model, study: &Study, report: Report) -> Resul
     let mut run_each = |experiments: Vec<Experiment>| -> Result<Vec<ReportId>> {
         experiments
             .iter()
-            .map(|own| run(lab, model, own, report).with_context(|| own.kind.about().title))
+            .map(|own| run(lab, Some(model), own, report).with_context(|| own.kind.about().title))
             .collect()
     };
     let discovered = run_each(discoveries(&study.discovery)?)?;

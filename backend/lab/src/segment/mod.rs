@@ -4,6 +4,7 @@
 //! Totals are stored class by class, so that a question about words reads only theirs.
 
 mod read;
+mod totals;
 mod write;
 
 pub use read::Segment;
@@ -60,7 +61,7 @@ mod tests {
         let capture = Capture::new(record, &geometry).unwrap();
         let entries = ["a b", "a 1"].map(|text| Entry::new(text, &[0..1, 1..3], &capture, &geometry));
         let file = tempfile::NamedTempFile::new().unwrap();
-        std::fs::write(&file, encode(&entries, &geometry, "{}").unwrap()).unwrap();
+        std::fs::write(&file, encode(&entries, &geometry, &[], "{}").unwrap()).unwrap();
 
         let segment = Segment::open(file.path()).unwrap();
         assert_eq!(segment.tokens(1).unwrap(), (vec![5, 6], vec![[0, 1], [1, 3]], vec![1.5]));

@@ -1,34 +1,48 @@
 //! Reading parts of a segment. Ranges count the segment's tokens, and positions its passages.
 
+use super::totals::read_planes;
 use super::{STEPS_PER_OCTAVE, ZERO_NORM, transposed};
 use anyhow::{Result, ensure};
 use bytemuck::Pod;
 use half::{f16, slice::HalfFloatSliceExt};
 use routescope_engine::tensor_file::TensorFile;
 use routescope_shared::capture::Routing;
-use routescope_shared::sums::{CLASSES, Sums};
+use routescope_shared::sums::{Activity, CLASSES, Sums};
 use routescope_shared::text::{Span, TokenClass};
 use safetensors::Dtype;
-use std::ops::{AddAssign, Range};
+use std::ops::Range;
 use std::path::Path;
 
 pub struct Segment {
     file: TensorFile,
-    rows: usize,
+    /// For each row, its index in the tensors, unless an import lacks it.
+    stored_rows: Vec<Option<usize>>,
+    experts: usize,
+    /// Both are 0 in a segment of imported totals.
     tokens: usize,
     top_k: usize,
-    cells: usize,
 }
 
 impl Segment {
     pub fn open(path: &Path) -> Result<Self> {
         let file = TensorFile::open(path)?;
-        let (&[rows, tokens, top_k], &[_, _, _, experts]) =
-            (&file.info("experts")?.shape[..], &file.info("firings")?.shape[..])
-        else {
-            anyhow::bail!("{} is not a segment", path.display())
+        let captured: Vec<u8> = file.read("captured", 0..file.info("captured")?.shape.iter().product())?;
+        let mut indices = 0..;
+        let stored_rows = captured.iter().map(|&flag| (flag > 0).then(|| indices.next()).flatten()).collect();
+        let [tokens, top_k] = match file.info("experts").map(|info| &info.shape[..]) {
+            Ok(&[_, tokens, top_k]) => [tokens, top_k],
+            _ => [0, 0],
         };
-        Ok(Self { file, rows, tokens, top_k, cells: rows * experts })
+        Ok(Self { experts: file.metadata("experts")?.parse()?, file, stored_rows, tokens, top_k })
+    }
+
+    pub fn has_tokens(&self) -> bool {
+        self.tokens > 0
+    }
+
+    /// Whether the engine made it, so that it has gates, norms, margins and losses.
+    pub fn is_whole(&self) -> bool {
+        self.file.info("gates").is_ok()
     }
 
     pub fn range_of(&self, position: usize) -> Result<Range<usize>> {
@@ -41,28 +55,28 @@ impl Segment {
         self.file.read("tokens", range)
     }
 
-    /// Each is a `TokenClass` as a number.
-    pub fn classes(&self, range: Range<usize>) -> Result<Vec<u8>> {
-        self.file.read("classes", range)
+    pub fn classes(&self, range: Range<usize>) -> Result<Vec<TokenClass>> {
+        let numbers: Vec<u8> = self.file.read("classes", range)?;
+        Ok(numbers.into_iter().map(|number| TokenClass::ALL[usize::from(number) % CLASSES]).collect())
     }
 
-    /// A passage's token ids, spans and losses.
+    /// A passage's token ids, spans and any losses.
     pub fn tokens(&self, position: usize) -> Result<(Vec<u32>, Vec<Span>, Vec<f32>)> {
         let range = self.range_of(position)?;
         let spans: Vec<u32> = self.file.read("spans", range.clone())?;
-        let nll = self.file.read("nll", range.start + 1..range.end)?;
-        Ok((self.token_ids(range)?, spans.as_chunks().0.to_vec(), nll))
+        let nll = self.is_whole().then(|| self.file.read("nll", range.start + 1..range.end)).transpose()?;
+        Ok((self.token_ids(range)?, spans.as_chunks().0.to_vec(), nll.unwrap_or_default()))
     }
 
     pub fn routing(&self, range: Range<usize>) -> Result<Routing> {
         let (mut by_row, top_k) = (Routing::default(), self.top_k);
-        for row in 0..self.rows {
-            by_row.append(Routing {
-                experts: self.experts(row, range.clone())?,
-                gates: self.slots::<f16>("gates", row, &range, top_k)?.to_f32_vec(),
-                norms: self.slots("log2_norms", row, &range, top_k)?.into_iter().map(norm).collect(),
-                margins: self.slots::<f16>("margins", row, &range, 1)?.to_f32_vec(),
-            });
+        for row in 0..self.stored_rows.len() {
+            by_row.experts.extend(self.experts(row, range.clone())?);
+            if self.is_whole() {
+                by_row.gates.extend(self.slots::<f16>("gates", row, &range, top_k)?.to_f32_vec());
+                by_row.norms.extend(self.slots("log2_norms", row, &range, top_k)?.into_iter().map(norm));
+                by_row.margins.extend(self.slots::<f16>("margins", row, &range, 1)?.to_f32_vec());
+            }
         }
         let (tokens, top_k) = (range.len(), top_k.max(1));
         Ok(Routing {
@@ -73,7 +87,7 @@ impl Segment {
         })
     }
 
-    /// `[tokens, top_k]`.
+    /// `[tokens, top_k]`, or nothing for a row that was not captured.
     pub fn experts(&self, row: usize, range: Range<usize>) -> Result<Vec<u16>> {
         match self.file.info("experts")?.dtype {
             Dtype::U8 => {
@@ -83,71 +97,97 @@ impl Segment {
         }
     }
 
-    /// The tokens that went to one expert, counted from the range's start, each with its REAP.
+    /// The tokens that went to one expert, counted from the range's start, each with its REAP. In an import,
+    /// which has none, that is 1.
     pub fn reaps(&self, row: usize, expert: u16, range: Range<usize>) -> Result<Vec<(usize, f32)>> {
+        let slots = self.experts(row, range.clone())?.into_iter().enumerate().filter(|&(_, id)| id == expert);
+        if !self.is_whole() {
+            return Ok(slots.map(|(slot, _)| (slot / self.top_k, 1.0)).collect());
+        }
         let gates: Vec<f16> = self.slots("gates", row, &range, self.top_k)?;
         let norms: Vec<i16> = self.slots("log2_norms", row, &range, self.top_k)?;
-        let slots = self.experts(row, range)?.into_iter().enumerate().filter(|&(_, id)| id == expert);
         Ok(slots.map(|(slot, _)| (slot / self.top_k, gates[slot].to_f32() * norm(norms[slot]))).collect())
     }
 
     /// Over some classes of token in some passages. The other classes are left at zero.
     pub fn sums(&self, positions: &[usize], classes: &[TokenClass]) -> Result<Sums> {
+        let (cells, has_reap) = (self.cells(), self.has_reap());
         let mut sums = Sums {
-            tokens: [0; CLASSES],
-            firings: vec![[0; CLASSES]; self.cells],
-            reap: vec![[0.0; CLASSES]; self.cells],
+            firings: vec![[0; CLASSES]; cells],
+            reap: vec![[0.0; CLASSES]; if has_reap { cells } else { 0 }],
+            ..Sums::default()
         };
         for &class in classes {
-            let (tokens, planes) = self.planes(positions, class)?;
-            sums.tokens[class as usize] = tokens;
-            let totals = self
-                .total::<u16, u32>("firings", &planes)?
-                .into_iter()
-                .zip(self.total::<f32, f32>("reap", &planes)?);
-            for (cell, total) in totals.enumerate() {
-                (sums.firings[cell][class as usize], sums.reap[cell][class as usize]) = total;
-            }
+            let (mut firings, mut reap) = (vec![0; cells], vec![0.0; sums.reap.len()]);
+            read_planes(&self.file, (positions, class), has_reap, |_, plane| {
+                sums.tokens[class as usize] += plane.tokens;
+                plane.add_firings_to(&mut firings);
+                plane.add_reap_to(&mut reap);
+            })?;
+            sums.firings.iter_mut().zip(firings).for_each(|(all, own)| all[class as usize] = own);
+            sums.reap.iter_mut().zip(reap).for_each(|(all, own)| all[class as usize] = own);
         }
+        if !has_reap {
+            (sums.bare_tokens, sums.bare_firings) = (sums.tokens, sums.firings.clone());
+        }
+        let missing = (0..self.stored_rows.len()).filter(|&row| self.stored_rows[row].is_none());
+        sums.uncaptured = missing.map(|row| row * self.experts..(row + 1) * self.experts).collect();
         Ok(sums)
     }
 
-    /// For each cell, over some classes of token in some passages.
-    pub fn firings(&self, positions: &[usize], classes: &[TokenClass]) -> Result<Vec<u32>> {
-        let planes =
-            classes.iter().map(|&class| Ok(self.planes(positions, class)?.1)).collect::<Result<Vec<_>>>()?;
-        self.total::<u16, u32>("firings", &planes.concat())
-    }
-
-    /// How many tokens of a class these passages have, and the planes of the totals that are not empty.
-    fn planes(&self, positions: &[usize], class: TokenClass) -> Result<(u32, Vec<usize>)> {
-        let counts: Vec<u32> = self.file.read("class_tokens", class as usize..class as usize + 1)?;
-        ensure!(
-            positions.iter().all(|&position| position < counts.len()),
-            "a segment of this lab is damaged"
-        );
-        let used = positions.iter().filter(|&&position| counts[position] > 0);
-        Ok((
-            used.clone().map(|&position| counts[position]).sum(),
-            used.map(|position| class as usize * counts.len() + position).collect(),
-        ))
-    }
-
-    fn total<Part: Pod + Into<Total>, Total: Pod + AddAssign>(
-        &self,
-        name: &str,
-        planes: &[usize],
-    ) -> Result<Vec<Total>> {
-        let (mut totals, mut parts) = (vec![Total::zeroed(); self.cells], vec![Part::zeroed(); self.cells]);
-        for plane in planes {
-            self.file.read_into(name, plane * self.cells, &mut parts)?;
-            totals.iter_mut().zip(&parts).for_each(|(total, &part)| *total += part.into());
+    /// For each cell, over some classes of token in some passages, and the number of those tokens.
+    pub fn firings(&self, positions: &[usize], classes: &[TokenClass]) -> Result<(Vec<u32>, usize)> {
+        let (mut firings, mut tokens) = (vec![0; self.cells()], 0);
+        for &class in classes {
+            read_planes(&self.file, (positions, class), false, |_, plane| {
+                tokens += plane.tokens as usize;
+                plane.add_firings_to(&mut firings);
+            })?;
         }
-        Ok(totals)
+        Ok((firings, tokens))
     }
 
-    /// From a tensor of `[rows, tokens, width]`.
+    /// For each passage: its tokens of some classes, and what each of some cells did on them.
+    pub fn activities(
+        &self,
+        positions: &[usize],
+        cells: &[usize],
+        classes: &[TokenClass],
+    ) -> Result<Vec<(u32, Vec<Activity>)>> {
+        let (mut passages, has_reap) =
+            (vec![(0, vec![Activity::default(); cells.len()]); positions.len()], self.has_reap());
+        for &class in classes {
+            read_planes(&self.file, (positions, class), has_reap, |index, plane| {
+                let (tokens, totals) = &mut passages[index];
+                *tokens += plane.tokens;
+                for (total, &cell) in totals
+                    .iter_mut()
+                    .zip(cells)
+                    .filter(|own| self.stored_rows[own.1 / self.experts].is_some())
+                {
+                    let ((firings, reap), tokens) = (plane.at(cell), plane.tokens);
+                    let [bare_tokens, bare_firings] = if has_reap { [0, 0] } else { [tokens, firings] };
+                    *total =
+                        [*total, Activity { tokens, firings, reap: reap.into(), bare_tokens, bare_firings }]
+                            .into_iter()
+                            .sum();
+                }
+            })?;
+        }
+        Ok(passages)
+    }
+
+    fn cells(&self) -> usize {
+        self.stored_rows.len() * self.experts
+    }
+
+    fn has_reap(&self) -> bool {
+        self.file.info("reap").is_ok()
+    }
+
+    /// From a tensor of `[captured rows, tokens, width]`.
     fn slots<T: Pod>(&self, name: &str, row: usize, range: &Range<usize>, width: usize) -> Result<Vec<T>> {
+        let Some(row) = self.stored_rows[row] else { return Ok(Vec::new()) };
         let mut values = bytemuck::zeroed_vec(range.len() * width);
         self.file.read_into(name, (row * self.tokens + range.start) * width, &mut values)?;
         Ok(values)

@@ -35,8 +35,11 @@ impl Steerer<'_> {
     /// Unless they were found on these very passages.
     pub(super) fn find_peaks(&self, report: Report) -> Result<()> {
         let (lab, id, info) = (self.lab, self.catalog.id, &self.model.info);
-        let all: Vec<PassageId> =
-            lab.select("SELECT min(id) FROM passages GROUP BY text_hash ORDER BY 1", [], |row| row.get(0))?;
+        let all: Vec<PassageId> = lab.select(
+            "SELECT min(id) FROM passages WHERE identity IS NULL GROUP BY text_hash ORDER BY 1",
+            [],
+            |row| row.get(0),
+        )?;
         let sample: Vec<PassageId> = (0..all.len().min(MOST_PASSAGES))
             .map(|at| all[at * all.len() / all.len().min(MOST_PASSAGES)])
             .collect();

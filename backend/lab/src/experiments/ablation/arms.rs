@@ -6,6 +6,7 @@ use crate::store::to_json;
 use anyhow::Result;
 use routescope_engine::{Arm, Model, Pause, Reached, Report};
 use routescope_shared::edits::Edits;
+use routescope_shared::geometry::Geometry;
 use routescope_shared::ids::ExpertId;
 use routescope_shared::job::Phase;
 use routescope_stats::Tally;
@@ -45,10 +46,17 @@ pub struct Effect {
     pub agrees: Vec<f32>,
 }
 
-/// Every arm on the corpus, in the order of the report.
-pub fn plan(group: &[ExpertId], controls: Vec<Vec<ExpertId>>) -> Vec<Planned> {
+/// A layer that routes by token id has no next best expert to choose.
+pub fn maskable(group: &[ExpertId], geometry: &Geometry) -> Vec<ExpertId> {
+    group.iter().copied().filter(|id| !geometry.hashed_layers.contains(&id.layer)).collect()
+}
+
+/// Every arm on the corpus, in the order of the report. There is no mask if no expert can be masked.
+pub fn plan(group: &[ExpertId], geometry: &Geometry, controls: Vec<Vec<ExpertId>>) -> Vec<Planned> {
     let arm = |name: String, role, experts: &[ExpertId]| Planned { name, role, experts: experts.into() };
-    let mut arms = vec![arm("Knockout".into(), Role::Knockout, group), arm("Mask".into(), Role::Mask, group)];
+    let mut arms = vec![arm("Knockout".into(), Role::Knockout, group)];
+    let masked = maskable(group, geometry);
+    arms.extend((!masked.is_empty()).then(|| arm("Mask".into(), Role::Mask, &masked)));
     arms.push(arm("Sham".into(), Role::Sham, group));
     if group.len() > 1 {
         arms.extend(group.iter().map(|&id| arm(format!("{id} alone"), Role::Single, &[id])));

@@ -56,17 +56,14 @@ impl Ablation {
         );
 
         let cell = |(label, sample): (String, Sample)| {
-            PlotRow::new(
-                &label,
-                [Role::Knockout, Role::Mask].map(|role| sample.mean(0, &self.outcome(role).damage)),
-            )
+            PlotRow::new(&label, self.edits().map(|own| sample.mean(0, &own.damage)))
         };
         let plot = Plot::forest("Cell", DAMAGE, Unit::Nats, self.cells(bench).into_iter().map(cell));
         draft.plot(
             "cells",
             "Each cell",
             "With 95% intervals over works.",
-            plot.of_series(&["knockout", "mask"]),
+            plot.of_series(&["knockout", "mask"][..self.edits().count()]),
         );
     }
 
@@ -179,7 +176,7 @@ impl Ablation {
 
     fn tabulate_shifts(&self, bench: &Bench, draft: &mut Draft) -> Result<()> {
         let (sides, observed, mut rows) = (&self.setup.sides, bench.plain(), Vec::new());
-        for arm in [Role::Knockout, Role::Mask].map(|role| &self.outcome(role).arm) {
+        for arm in self.edits().map(|own| &own.arm) {
             let mut tallies = [(); 3].map(|()| vec![Tally::default(); observed.len()]);
             for (item, _) in sides.kept() {
                 let Effect { kl, agrees, .. } = arm.effect(bench, &observed[item])?;

@@ -8,7 +8,7 @@ mod figures;
 mod places;
 pub mod positive;
 
-pub use arms::{Planned, plan};
+pub use arms::{Planned, maskable, plan};
 
 use super::bench::Bench;
 use super::draft::Draft;
@@ -21,6 +21,7 @@ use positive::PositiveControl;
 use routescope_engine::{Model, Report};
 use routescope_shared::edits::Edits;
 use routescope_shared::format::{counted, significant};
+use routescope_shared::ids::ExpertId;
 use routescope_shared::report::{Finding, NO_VERDICT, Unit};
 use routescope_shared::sums::Sums;
 use routescope_shared::text::TokenClass;
@@ -67,7 +68,7 @@ impl Setup {
         let (group, barred) = (experiment.experts(), &positive.arm.experts);
         let controls =
             controls::draw(group, barred, &sums, bench.geometry(), experiment.controls, experiment.seed);
-        Ok(Self { arms: plan(group, controls), sides, positive, sums })
+        Ok(Self { arms: plan(group, bench.geometry(), controls), sides, positive, sums })
     }
 }
 
@@ -77,8 +78,19 @@ pub fn analyse(bench: &Bench, model: &Model, draft: &mut Draft, report: Report) 
     draft.question =
         format!("Does switching {} off hurt {first} more than {second}?", bench.experiment.group_name());
     draft.summed_loss = Some("Change in loss, nats");
-    ablation.conclude(bench, draft, "Knockout", Role::Knockout);
-    ablation.conclude(bench, draft, "Mask", Role::Mask);
+    for edit in ablation.edits() {
+        ablation.conclude(bench, draft, &edit.arm.name, edit.arm.role);
+    }
+    let masked = maskable(bench.experiment.experts(), bench.geometry());
+    let unmasked =
+        Vec::from_iter(bench.experiment.experts().iter().copied().filter(|id| !masked.contains(id)));
+    if !unmasked.is_empty() {
+        let outcome = if masked.is_empty() { "There is no mask of" } else { "The mask leaves out" };
+        let experts = ExpertId::join(&unmasked).replace(',', ", ");
+        draft.note(format!(
+            "{outcome} {experts}: a layer that routes by token id cannot choose another expert."
+        ));
+    }
     let (finding, copies, tallies) = &ablation.positive;
     draft.findings.push(finding.clone());
     ablation.draw(bench, draft);
@@ -141,7 +153,12 @@ impl Ablation {
         self.outcomes.iter().filter(move |outcome| outcome.arm.role == role)
     }
 
-    /// For a role that every ablation has once.
+    /// The knockout of the whole group, and any mask.
+    fn edits(&self) -> impl Iterator<Item = &Outcome> {
+        self.of_role(Role::Knockout).chain(self.of_role(Role::Mask))
+    }
+
+    /// For a role that this ablation has once.
     fn outcome(&self, role: Role) -> &Outcome {
         self.of_role(role).next().expect("the plan has this arm")
     }
@@ -157,6 +174,8 @@ impl Ablation {
         let (sides, outcome) = (&self.setup.sides, self.outcome(role));
         let (threshold, group) = (bench.loss_threshold(Direction::Above), bench.experiment.group_name());
         let verb = if role == Role::Mask { "routing around" } else { "knocking out" };
+        let (edited, all) = (outcome.arm.experts.len(), bench.experiment.experts().len());
+        let group = if edited < all { format!("{edited} of the {all} experts") } else { group };
         let statement = format!("{verb} {group} hurts {}", sides.names.join(" more than "));
         let measure = format!("Change in loss a token, {}", sides.names.join(" minus "));
         let mut finding = Finding::new(name, statement, &measure, Unit::Nats, outcome.gap, threshold);

@@ -42,7 +42,9 @@ pub fn draw(bench: &Bench, draft: &mut Draft, ablation: &Ablation) -> Result<()>
     let [mut knockout, mut mask] = [(); 2].map(|()| vec![Effect::default(); observed.len()]);
     for (item, _) in sides.kept() {
         knockout[item] = ablation.outcome(Role::Knockout).arm.effect(bench, &observed[item])?;
-        mask[item] = ablation.outcome(Role::Mask).arm.effect(bench, &observed[item])?;
+        if let Some(own) = ablation.of_role(Role::Mask).next() {
+            mask[item] = own.arm.effect(bench, &observed[item])?;
+        }
     }
     let plot = |item: &str, places: &[Place]| {
         let row = |(name, is_there): &Place| {
@@ -93,7 +95,7 @@ pub fn draw(bench: &Bench, draft: &mut Draft, ablation: &Ablation) -> Result<()>
         sides.kept().flat_map(|(item, side)| (0..observed[item].nll.len()).map(move |at| (item, side, at)));
     let line = |(item, side, at): (usize, usize, usize)| {
         let (own, name, passage) = (&observed[item], sides.names[side].clone(), items[item].id as usize);
-        let (knocked, masked) = (knockout[item].damage[at], mask[item].damage[at]);
+        let (knocked, masked) = (knockout[item].damage[at], mask[item].damage.get(at).copied());
         row![
             name,
             passage,

@@ -1,0 +1,196 @@
+//! A model without its weights: the geometry and the tokenizer that imported routing is read with.
+
+use crate::config::Config;
+use crate::source::{Source, canonical_name};
+use crate::tokenizer::{BeginningOfText, Tokenizer};
+use crate::{MAX_TOKENS, Report, families};
+use anyhow::{Context, Result, ensure};
+use routescope_shared::api::ModelInfo;
+use routescope_shared::geometry::{Geometry, MAX_EXPERTS};
+use routescope_shared::imported::{IMPORTED, Shape};
+use routescope_shared::routing::{RoutingRule, Scoring};
+use serde_json::Value;
+use std::collections::HashSet;
+use std::ops::Range;
+use std::path::Path;
+use std::sync::OnceLock;
+
+/// The keys under which families give each number.
+const EXPERTS: [&str; 4] = ["n_routed_experts", "num_experts", "num_local_experts", "moe_num_experts"];
+const TOP_K: [&str; 5] =
+    ["num_experts_per_tok", "experts_per_token", "num_experts_per_token", "top_k_experts", "moe_k"];
+const FIRST_DENSE: [&str; 2] = ["first_k_dense_replace", "num_dense_layers"];
+const ROUTED_STEP: [&str; 2] = ["decoder_sparse_step", "interleave_moe_layer_step"];
+
+pub struct Outline {
+    /// A width or vocabulary of 0 is unknown.
+    pub info: ModelInfo,
+    pub speller: Option<Speller>,
+}
+
+impl Outline {
+    /// Reads `config.json` of a folder or a hub id, and `tokenizer.json` if it is wanted and there.
+    pub fn read(name: &str, wants_tokenizer: bool, report: Report) -> Result<Self> {
+        let mut source = Source::new(name)?;
+        let config = Config::read(&source.first_of(&["config.json"], report)?)?;
+        let family: String = config.required("model_type")?;
+        let (geometry, width, vocabulary) = match families::architecture(&family, &config) {
+            Ok(model) => (model.geometry, model.width, model.vocabulary),
+            Err(_) => {
+                let config = config.section("text_config")?.unwrap_or(config);
+                let size = |key| config.optional(key).map(Option::unwrap_or_default);
+                (geometry_of(&config)?, size("hidden_size")?, size("vocab_size")?)
+            }
+        };
+        let mut outline = Self::new(name, geometry)?;
+        outline.info = ModelInfo { family, width, vocabulary, ..outline.info };
+        if wants_tokenizer {
+            // A cached config vouches for the lack of a tokenizer when there is no network.
+            let [file, _] = source.any_of(["tokenizer.json", "config.json"], report)?;
+            outline.speller = file.as_deref().map(Speller::read).transpose()?;
+        }
+        Ok(outline)
+    }
+
+    /// Reads nothing.
+    pub fn of_shape(name: &str, shape: Shape) -> Result<Self> {
+        let geometry = Geometry {
+            layers: shape.layers.into(),
+            routed_layers: (shape.dense_layers..shape.layers).collect(),
+            experts: shape.experts,
+            rule: Some(RoutingRule { route_scale: shape.route_scale, ..RoutingRule::granite(shape.top_k) }),
+            ..Geometry::default()
+        };
+        Self::new(name, geometry)
+    }
+
+    fn new(name: &str, geometry: Geometry) -> Result<Self> {
+        const MAX_LAYERS: usize = 512;
+        let rule = geometry.rule.filter(|_| geometry.rows() > 0);
+        let RoutingRule { top_k, route_scale, .. } =
+            rule.with_context(|| format!("the model {name} has no routed experts"))?;
+        let Geometry { layers, experts, .. } = geometry;
+        ensure!((1..=experts).contains(&top_k), "a router cannot choose {top_k} of {experts} experts");
+        ensure!(
+            experts <= MAX_EXPERTS,
+            "the model has {experts} experts a layer, and the limit is {MAX_EXPERTS}"
+        );
+        ensure!(layers <= MAX_LAYERS, "the model has {layers} layers, and the limit is {MAX_LAYERS}");
+        ensure!(route_scale.is_finite() && route_scale > 0.0, "the route scale must be above 0");
+        let info = ModelInfo {
+            name: canonical_name(name),
+            revision: IMPORTED.into(),
+            family: String::new(),
+            geometry,
+            width: 0,
+            neurons: 0,
+            vocabulary: 0,
+            max_tokens: MAX_TOKENS,
+        };
+        Ok(Self { info, speller: None })
+    }
+}
+
+/// From the keys that families have in common. A dense layer that they do not reveal counts as routed, and
+/// an import then finds it not captured.
+fn geometry_of(config: &Config) -> Result<Geometry> {
+    let number =
+        |keys: &[&str]| keys.iter().find_map(|key| config.optional::<usize>(key).transpose()).transpose();
+    let layers: u16 = config.positive("num_hidden_layers", None)?;
+    let Some(experts) = number(&EXPERTS)? else { return Ok(Geometry::default()) };
+    let top_k = number(&TOP_K)?.with_context(|| format!("config.json lacks {}", TOP_K[0]))?;
+
+    let (first, step) = (number(&FIRST_DENSE)?.unwrap_or(0), number(&ROUTED_STEP)?.unwrap_or(1));
+    let dense: Vec<usize> = config.optional("mlp_only_layers")?.unwrap_or_default();
+    let kinds: Vec<String> = config.optional("mlp_layer_types")?.unwrap_or_default();
+    let is_kind = |layer: usize, kind: &str| kinds.get(layer).is_some_and(|own| own.starts_with(kind));
+    // A period, or a flag for each layer.
+    let frequency: Value = config.optional("moe_layer_freq")?.unwrap_or_default();
+    let is_routed = |&layer: &u16| {
+        let layer = usize::from(layer);
+        let is_due =
+            frequency.as_u64().map_or(frequency[layer] != 0, |period| layer.is_multiple_of(period as usize));
+        is_due
+            && layer >= first
+            && (layer + 1).is_multiple_of(step)
+            && !dense.contains(&layer)
+            && !is_kind(layer, "dense")
+    };
+    let hashed = number(&["num_hash_layers"])?.unwrap_or(0);
+    let is_hashed = |&layer: &u16| usize::from(layer) < hashed || is_kind(layer.into(), "hash");
+
+    let mut rule = RoutingRule::granite(top_k);
+    rule.normalised = config.optional("norm_topk_prob")?.unwrap_or(true);
+    rule.route_scale = config.optional("routed_scaling_factor")?.unwrap_or(1.0);
+    rule.scoring = match config.optional::<String>("scoring_func")?.as_deref() {
+        Some("sigmoid") => Scoring::Sigmoid,
+        Some("sqrtsoftplus") => Scoring::SqrtSoftplus,
+        _ => Scoring::Softmax,
+    };
+    Ok(Geometry {
+        layers: layers.into(),
+        routed_layers: (0..layers).filter(is_routed).collect(),
+        hashed_layers: (0..layers).filter(is_routed).filter(is_hashed).collect(),
+        experts,
+        rule: Some(rule),
+    })
+}
+
+/// Turns the token ids that a server returned into text.
+pub struct Speller {
+    tokenizer: Tokenizer,
+    /// By id, filled as they are met.
+    spellings: Vec<OnceLock<String>>,
+    controls: HashSet<u32>,
+}
+
+impl Speller {
+    /// No tokenizer has this many tokens.
+    pub const MAX_VOCABULARY: usize = 1 << 20;
+
+    pub fn read(path: &Path) -> Result<Self> {
+        let tokenizer = Tokenizer::read(path, BeginningOfText::Tokenizer, None)?;
+        let added: Vec<Value> = Config::read(path)?.optional("added_tokens")?.unwrap_or_default();
+        let is_control =
+            |token: &&Value| token["content"].as_str().is_some_and(|text| text.starts_with(['<', '[']));
+        let controls =
+            added.iter().filter(is_control).filter_map(|token| token["id"].as_u64()?.try_into().ok());
+        Ok(Self {
+            tokenizer,
+            spellings: vec![OnceLock::new(); Self::MAX_VOCABULARY],
+            controls: controls.collect(),
+        })
+    }
+
+    pub fn tokenize(&self, text: &str) -> Result<Vec<u32>> {
+        Ok(self.tokenizer.tokenize(text)?.ids)
+    }
+
+    /// Whether it is a marker such as a chat template puts around a message.
+    pub fn is_control(&self, id: u32) -> bool {
+        self.controls.contains(&id)
+    }
+
+    /// The text, with control tokens spelled out, and each token's bytes in it. Tokens that split a character
+    /// share its bytes.
+    pub fn spell(&self, ids: &[u32]) -> (String, Vec<Range<usize>>) {
+        // Bytes that never come to a whole character end a run all the same.
+        const LONGEST_RUN: usize = 16;
+        let (mut text, mut offsets) = (String::new(), Vec::with_capacity(ids.len()));
+        while let Some(&id) = ids.get(offsets.len()) {
+            let (rest, start) = (&ids[offsets.len()..], text.len());
+            let alone = self
+                .spellings
+                .get(id as usize)
+                .map_or("", |own| own.get_or_init(|| self.tokenizer.spelling(id)));
+            let mut run = 1;
+            text += alone;
+            while text[start..].ends_with(char::REPLACEMENT_CHARACTER) && run < rest.len().min(LONGEST_RUN) {
+                run += 1;
+                text.replace_range(start.., &self.tokenizer.decode(&rest[..run]));
+            }
+            offsets.extend(std::iter::repeat_n(start..text.len(), run));
+        }
+        (text, offsets)
+    }
+}

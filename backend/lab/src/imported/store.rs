@@ -1,0 +1,217 @@
+//! Storing imported records, once each, and finding them again.
+
+use super::{Arrival, Found};
+use crate::captures::Shelf;
+use crate::models::{StoredModel, shape_of};
+use crate::segment::Entry;
+use crate::store::{Lab, checked_name, json_column, to_json};
+use anyhow::{Context, Result, bail, ensure};
+use routescope_corpus::Passage;
+use routescope_shared::api::{CorpusId, ModelInfo, PassageId};
+use routescope_shared::corpus::MOST_REJECTED;
+use routescope_shared::imported::{Arrivals, Origin, Receipt, Rejected, layer_list};
+use std::collections::{BTreeMap, HashMap};
+
+/// What an import has done so far.
+pub struct Ledger<'a> {
+    lab: &'a Lab,
+    receipt: Receipt,
+    /// For each rejection of the receipt: its corpus, and what identifies it there.
+    places: Vec<(String, String)>,
+    /// Of each corpus that was met, old ones too.
+    tokens: HashMap<CorpusId, u64>,
+}
+
+impl<'a> Ledger<'a> {
+    pub fn new(lab: &'a Lab) -> Self {
+        Self { lab, receipt: Receipt::default(), places: Vec::new(), tokens: HashMap::new() }
+    }
+
+    pub fn note(&mut self, note: String) {
+        if !self.receipt.notes.contains(&note) {
+            self.receipt.notes.push(note);
+        }
+    }
+
+    /// In one transaction.
+    pub fn store(&mut self, file: &str, info: &ModelInfo, found: Vec<(Found, Option<String>)>) -> Result<()> {
+        let (lab, transaction) = (self.lab, self.lab.begin()?);
+        if let Some(known) = lab.latest_model(Some(&info.name))? {
+            let [known, own] = [&known.info, info].map(|own| shape_of(&own.geometry));
+            ensure!(known == own, "this lab knows {} with {known}, and not {own}", info.name);
+        }
+        // The passages of a segment have the same tensors.
+        let mut segments: BTreeMap<(String, bool), (Origin, Vec<(String, Entry)>)> = BTreeMap::new();
+        for (Found { corpus, record, arrival }, digest) in found {
+            let reject = |array: Option<&str>, reason: String, digest: String| {
+                let (file, record, array) = (file.into(), record.clone(), array.map(String::from));
+                (Rejected { file, record, array, reason }, (corpus.trim().to_string(), digest))
+            };
+            let rejected = match arrival {
+                Err(error) => Some(reject(None, format!("{error:#}"), digest.unwrap_or_default())),
+                Ok(arrival) => match self.admit(&corpus, &arrival)? {
+                    Some(reason) => Some(reject(None, reason, arrival.key)),
+                    None => {
+                        let Arrival { key, origin, entry, bad_array, notes, .. } = arrival;
+                        notes.into_iter().for_each(|note| self.note(note));
+                        let kind = (to_json(&origin), entry.has_reap());
+                        let (_, entries) = segments.entry(kind).or_insert((origin, Vec::new()));
+                        if lab.place(&key)?.is_none() && entries.iter().all(|own| own.0 != key) {
+                            entries.push((key.clone(), entry));
+                        }
+                        bad_array.map(|(name, reason)| reject(Some(name), reason, format!("{key} {name}")))
+                    }
+                },
+            };
+            if let Some((rejected, place)) = rejected {
+                self.receipt.rejected.push(rejected);
+                self.places.push(place);
+            }
+        }
+        for (origin, entries) in segments.into_values() {
+            let (model, (keys, entries)): (_, (Vec<_>, Vec<_>)) =
+                (lab.use_model(info)?, entries.into_iter().unzip());
+            let shelf = Shelf::new(lab, &model, &origin.manifest());
+            if let Some(file) = shelf.write(&entries, &keys, &origin.missing_layers)? {
+                shelf.index(&file, keys.iter().cloned().zip(keys.iter().cloned()))?;
+            }
+        }
+        self.receipt.corpora.iter().try_for_each(|corpus| lab.recheck_reports(&corpus.name))?;
+        Ok(transaction.commit()?)
+    }
+
+    /// Gives the record a passage, unless it has one. Returns why it cannot have one.
+    fn admit(&mut self, name: &str, arrival: &Arrival) -> Result<Option<String>> {
+        let (lab, index) = (self.lab, self.corpus(name, &arrival.origin)?);
+        let corpus = &mut self.receipt.corpora[index];
+        if corpus.origin != arrival.origin {
+            return Ok(Some(format!(
+                "it has {}, and the corpus {}",
+                described(&arrival.origin),
+                described(&corpus.origin)
+            )));
+        }
+        let identity = arrival.identity.as_ref().unwrap_or(&arrival.key);
+        let sql = "SELECT text_hash = ? FROM passages WHERE corpus = ? AND identity = ?";
+        match lab.select(sql, (&arrival.key, corpus.id, identity), |row| row.get(0))?.pop() {
+            Some(true) => corpus.known += 1,
+            Some(false) => {
+                return Ok(Some("the corpus has other numbers for it; import it under another name".into()));
+            }
+            None => {
+                let total = self.tokens.entry(corpus.id).or_default();
+                if *total + u64::from(arrival.tokens) > u32::MAX.into() {
+                    return Ok(Some("a corpus can have 4,294,967,295 tokens at most".into()));
+                }
+                let passage = Passage { text: arrival.entry.text.clone(), labels: arrival.labels.clone() };
+                let id = lab.insert_passage(corpus.id, &passage, &arrival.key)?;
+                let mut update =
+                    lab.db.prepare_cached("UPDATE passages SET identity = ?, tokens = ? WHERE id = ?")?;
+                update.execute((identity, arrival.tokens, id))?;
+                *total += u64::from(arrival.tokens);
+                (corpus.records, corpus.tokens) =
+                    (corpus.records + 1, corpus.tokens + u64::from(arrival.tokens));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Its index in the receipt. A new corpus takes the origin of its first record.
+    fn corpus(&mut self, name: &str, origin: &Origin) -> Result<usize> {
+        let (lab, name) = (self.lab, checked_name(name)?);
+        if let Some(index) = self.receipt.corpora.iter().position(|own| own.name == name) {
+            return Ok(index);
+        }
+        let id = match lab.corpus_named(name)? {
+            Some(id) => id,
+            None => lab
+                .db
+                .prepare("INSERT INTO corpora (name, origin) VALUES (?, ?)")?
+                .insert((name, to_json(origin)))?,
+        };
+        let origin = match lab.origin(id)? {
+            None => bail!(
+                "the corpus {name} holds text for the model to run, so imported routing needs another name"
+            ),
+            Some(own) if own.model != origin.model => {
+                bail!("the corpus {name} is of {}, so this needs another name", own.model)
+            }
+            Some(own) => own,
+        };
+        let sql = "SELECT coalesce(sum(tokens), 0) FROM passages WHERE corpus = ?";
+        self.tokens.insert(id, lab.db.query_row(sql, [id], |row| row.get(0))?);
+        self.receipt.corpora.push(Arrivals {
+            id,
+            name: name.into(),
+            origin,
+            records: 0,
+            tokens: 0,
+            known: 0,
+        });
+        Ok(self.receipt.corpora.len() - 1)
+    }
+
+    /// A rejection is kept with its corpus, if any record made one.
+    pub fn close(self) -> Result<Receipt> {
+        let transaction = self.lab.begin()?;
+        let sql = "INSERT OR REPLACE INTO import_rejections (corpus, digest, is_array, record)
+             SELECT id, ?2, ?3, ?4 FROM corpora WHERE name = ?1 AND origin IS NOT NULL";
+        for (rejected, (corpus, digest)) in self.receipt.rejected.iter().zip(&self.places) {
+            self.lab.db.prepare_cached(sql)?.execute((
+                corpus,
+                digest,
+                rejected.array.is_some(),
+                to_json(rejected),
+            ))?;
+        }
+        transaction.commit()?;
+        Ok(self.receipt)
+    }
+}
+
+fn described(origin: &Origin) -> String {
+    match origin.missing_layers.as_slice() {
+        [] => origin.to_string(),
+        layers => format!("{origin} without {}", layer_list(layers)),
+    }
+}
+
+impl Lab {
+    /// `None` for a corpus of text.
+    pub fn origin(&self, corpus: CorpusId) -> Result<Option<Origin>> {
+        let sql = "SELECT origin FROM corpora WHERE id = ? AND origin IS NOT NULL";
+        Ok(self.select(sql, [corpus], |row| json_column(row, 0))?.pop())
+    }
+
+    /// The origin of the corpus of this name and the model to read it with, if it was imported.
+    pub fn imported(&self, name: &str) -> Result<Option<(Origin, StoredModel)>> {
+        let Some(origin) = self.corpus_named(name)?.map(|id| self.origin(id)).transpose()?.flatten() else {
+            return Ok(None);
+        };
+        let model = self.model_of_imports(&origin.model)?;
+        Ok(Some((origin, model)))
+    }
+
+    /// So that what the engine makes is never mixed with an import.
+    pub fn refuse_imported(&self, corpus: CorpusId) -> Result<()> {
+        match self.origin(corpus)? {
+            Some(origin) => bail!(
+                "the corpus {} holds imported {origin}, and this needs one of text for the model to run",
+                self.corpus_name(corpus)?
+            ),
+            None => Ok(()),
+        }
+    }
+
+    /// The key of an imported passage's capture.
+    pub(crate) fn imported_key(&self, passage: PassageId) -> Result<String> {
+        let mut keys =
+            self.select("SELECT text_hash FROM passages WHERE id = ?", [passage], |row| row.get(0))?;
+        keys.pop().with_context(|| format!("this lab has no passage {passage}"))
+    }
+
+    pub(crate) fn import_rejections(&self, corpus: CorpusId) -> Result<Vec<Rejected>> {
+        let sql = "SELECT record FROM import_rejections WHERE corpus = ? ORDER BY rowid LIMIT ?";
+        self.select(sql, (corpus, MOST_REJECTED), |row| json_column(row, 0))
+    }
+}
