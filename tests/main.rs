@@ -11,6 +11,7 @@ mod experiments;
 mod groups;
 mod hub;
 mod import;
+mod imported;
 mod jobs;
 mod lens;
 mod parity;

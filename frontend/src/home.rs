@@ -1,5 +1,6 @@
 //! What the lab holds, and where to start.
 
+use crate::corpora::RoutingIntake;
 use crate::group::{Chosen, TintKey, group_tints, rates_in_corpora, strongest_in};
 use crate::imported::imported_tag;
 use crate::lab::Lab;
@@ -28,7 +29,7 @@ const VIEWS: [(Page, Icon, &str); 9] = [
 
 #[component]
 pub fn Home() -> impl IntoView {
-    let (lab, opened) = (Lab::get(), Opened::main());
+    let (lab, opened, intake) = (Lab::get(), Opened::main(), expect_context::<RoutingIntake>());
     let (chosen, baseline) =
         (Chosen::new(move || strongest_in(opened.captured.get())), Baseline::new(opened));
     let about_model = move || {
@@ -94,7 +95,12 @@ pub fn Home() -> impl IntoView {
                     </thead>
                     <tbody>{move || lab.corpora.get().into_iter().map(corpus_row).collect_view()}</tbody>
                 </table>
-                <a href=Page::Corpora.link(&[("add", "true")])>"Add your own text…"</a>
+                <div class="links">
+                    <a href=Page::Corpora.link(&[("add", "true")])>"Add your own text…"</a>
+                    <button class="link" on:click=move |_| intake.is_open.set(true)>
+                        "Import routing…"
+                    </button>
+                </div>
             </section>
             <section class="card holdings">
                 <h2>"Groups of experts"</h2>

@@ -20,6 +20,7 @@ pub fn Shell() -> impl IntoView {
     Theme::provide();
     Lab::provide();
     let (lab, intake) = (Lab::get(), corpora::RoutingIntake::default());
+    provide_context(intake);
     let has_answered = Memo::new(move |_| lab.model_name.read().is_some());
     let page = Page::current();
     Effect::new(move || document().set_title(&format!("{} · Routescope", page.get().title())));
@@ -70,7 +71,7 @@ pub fn Shell() -> impl IntoView {
         Page::Claims => view! { <claims::Claims /> }.into_any(),
         Page::Specimens => view! { <specimens::Specimens /> }.into_any(),
         Page::Lesson => view! { <lesson::Lesson /> }.into_any(),
-        Page::Corpora => view! { <corpora::Corpora routing=intake /> }.into_any(),
+        Page::Corpora => view! { <corpora::Corpora /> }.into_any(),
     };
     view! {
         <header class="masthead">
@@ -114,7 +115,7 @@ fn ModelBadge() -> impl IntoView {
     view! {
         <div class="model" title=name style:visibility=move || is_aside.get().then_some("hidden")>
             <b>{move || short_name(&name())}</b>
-            <span>{shape}{move || lab.model.get().filter(|model| model.is_imported()).map(|_| " · imported")}</span>
+            <span>{shape}</span>
         </div>
     }
 }

@@ -29,7 +29,8 @@ pub fn percent(share: f64) -> String {
 
 /// Likewise, but a small share keeps two digits, so that it does not read as none.
 pub fn fine_percent(share: f64) -> String {
-    if share > 0.0 && share < 0.001 { format!("{}%", significant(share * 100.0, 2)) } else { percent(share) }
+    let decimals = if share > 0.0 && share < 0.001 { (-1.0 - share.log10().floor()) as usize } else { 1 };
+    format!("{:.decimals$}%", share * 100.0)
 }
 
 /// About `digits` significant digits, with a true minus sign.
@@ -87,6 +88,10 @@ mod tests {
     fn numbers_and_sentences() {
         assert_eq!([999, 1_000, 12_034_005].map(grouped), ["999", "1,000", "12,034,005"]);
         assert_eq!([0.0, 0.26, -22.9, 260_891.6].map(rounded), ["0", "0.3", "−23", "260,892"]);
+        assert_eq!(
+            [0.0, 9.56e-7, 0.000_88, 0.044].map(fine_percent),
+            ["0.0%", "0.000096%", "0.088%", "4.4%"]
+        );
         let values = [0.0, 0.012_345, -1.5, 1234.5, 3e30].map(|value| significant(value, 3));
         assert_eq!(values, ["0", "0.0123", "−1.50", "1234", "3.00e30"]);
         assert_eq!(

@@ -6,6 +6,7 @@ mod compare;
 mod corpora;
 mod experiments;
 mod explorer;
+mod imported;
 mod lens;
 mod lesson;
 mod specimens;

@@ -61,6 +61,7 @@ fn every_page_fits_a_phone_and_every_chart_is_saved_in_three_formats() {
         ("compare", &["factorial", "differing"]),
         ("atlas", &["atlas", "balance"]),
         ("expert", &["labels", "similar"]),
+        ("group", &["group-rates"]),
         ("lens", &["lens", "sensitivity"]),
         ("lesson", &["outputs"]),
         ("corpora", &[]),

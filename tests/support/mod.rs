@@ -6,6 +6,7 @@ mod hub;
 mod lab;
 mod mirror;
 mod page;
+mod recorded;
 mod server;
 mod works;
 
@@ -14,6 +15,7 @@ pub use hub::{MockHub, Storage};
 pub use lab::TempLab;
 pub use mirror::MockMirror;
 pub use page::Page;
+pub use recorded::{Recorded, V4, v4_config};
 pub use server::{Reply, Server};
 pub use works::{laid_out, passages};
 

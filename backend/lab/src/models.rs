@@ -98,7 +98,12 @@ impl Lab {
         )
     }
 
-    /// Likewise among those that show what was imported under this name.
+    /// The last used of those that have run.
+    pub fn latest_run_model(&self) -> Result<Option<StoredModel>> {
+        self.first_model("revision != ?1 ORDER BY NULL", [IMPORTED])
+    }
+
+    /// As `latest_model`, among those that show what was imported under this name.
     pub(crate) fn model_of_imports(&self, name: &str) -> Result<StoredModel> {
         let clauses =
             "id IN (SELECT model FROM owners JOIN models ON id = owner WHERE name = ?1 AND revision = ?2)

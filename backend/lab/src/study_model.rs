@@ -28,7 +28,7 @@ pub fn groups() -> Vec<Group> {
         group(
             "H6",
             "L21e42,L22e105,L23e113,L30e198,L32e254,L41e147",
-            "Six experts that a routing study of this model found busy on Christian prose and nearly silent on the \
+            "Six experts that a routing study of this model found busy on Christian books and nearly silent on the \
              King James Bible. What they respond to is not established.",
         ),
         group("e164", "L42e164", "The expert that a routing study of this model found to fire on digits."),

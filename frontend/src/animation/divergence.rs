@@ -54,7 +54,13 @@ pub fn DivergencePanel(clock: Clock) -> impl IntoView {
 fn curve(divergence: Arc<Divergence>, contrast: Contrast, clock: Clock) -> impl IntoView {
     // The chart has only the layers that were captured.
     let (model, rows) = (Lab::get().geometry(), divergence.observed.len());
-    let geometry = StoredValue::new(Geometry { routed_layers: divergence.layers.clone(), ..model.clone() });
+    let hashed_layers =
+        model.hashed_layers.iter().copied().filter(|own| divergence.layers.contains(own)).collect();
+    let geometry = StoredValue::new(Geometry {
+        routed_layers: divergence.layers.clone(),
+        hashed_layers,
+        ..model.clone()
+    });
     let stop = move |[_, row]: [usize; 2]| {
         clock.stop_at(
             model.routed_layers.partition_point(|&own| own < geometry.read_value().routed_layers[row]),

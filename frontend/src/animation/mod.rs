@@ -138,7 +138,7 @@ pub fn Animation() -> impl IntoView {
                 />
             </div>
         </div>
-        {move || origin_note(sides[0].passage().and_then(|passage| passage.imported.clone()))}
+        {move || origin_note(sides.iter().find_map(|side| side.passage()?.imported.clone()))}
         <div class="animation">
             <div class="columns texts">{text(0)}<Show when=move || has_other.get()>{text(1)}</Show></div>
             <Chart

@@ -1,6 +1,6 @@
 //! What goes through the layers: one token, or a whole passage.
 
-use crate::passage::Captured;
+use crate::passage::{Captured, full_title};
 use routescope_shared::text::TokenClass;
 use std::sync::Arc;
 
@@ -43,8 +43,11 @@ impl Traveller {
         };
         Self {
             name: token.map_or("all tokens".into(), |token| captured.visible_spelling(token)),
-            title: crate::passage::full_title(&captured.passage)
-                + if captured.is_imported() { " (imported)" } else { "" },
+            title: format!(
+                "{}{}",
+                if captured.is_imported() { "Imported: " } else { "" },
+                full_title(&captured.passage)
+            ),
             is_weighted: token.is_none() || !captured.is_imported(),
             is_captured: (0..geometry.rows()).map(|row| captured.has_row(row)).collect(),
             hue,

@@ -55,7 +55,9 @@ pub fn draw(
         figure.write(palette.muted, Label::new(band.middle(), Anchor::Middle, "not captured").sized(11.0));
     }
     for area in picked.iter().map(|member| area_of(member.cell)) {
-        let ([x, y], half) = (area.middle(), [area.width.max(6.0) / 2.0, area.height / 2.0]);
+        // Around a narrow cell, so that its colour still shows.
+        let ([x, y], half) =
+            (area.middle(), [area.width / 2.0 + if is_roomy { 0.0 } else { 2.5 }, area.height / 2.0]);
         let corners = [[-1.0, -1.0], [1.0, -1.0], [1.0, 1.0], [-1.0, 1.0], [-1.0, -1.0]]
             .map(|[dx, dy]| [x - 0.5 + dx * half[0], y - 0.5 + dy * half[1]]);
         figure.path(palette.surface, Some(4.0), polyline(corners));

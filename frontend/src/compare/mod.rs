@@ -102,12 +102,12 @@ pub fn Compare() -> impl IntoView {
         }
     };
     view! {
-        <div class="toolbar">
-            <Show when=move || lab.can_run()>
+        <Show when=move || lab.can_run()>
+            <div class="toolbar">
                 <LookUp left parallels />
-            </Show>
-            <GroupPicker chosen />
-        </div>
+                <GroupPicker chosen />
+            </div>
+        </Show>
         <div class="toolbar">
             <Show when=move || has_verses.get() && !is_imported.get()>
                 <Toggle
@@ -122,6 +122,9 @@ pub fn Compare() -> impl IntoView {
                 <Toggle label="Knock the group out" on=is_on(knockout) on_change=set("knockout") />
             </Show>
             <Toggle label="Own layout" on=is_on(flowing) on_change=set("flowing") />
+            <Show when=move || !lab.can_run()>
+                <GroupPicker chosen />
+            </Show>
         </div>
         {move || origin_note([left, right].iter().find_map(|side| side.passage()?.imported.clone()))}
         <div class="stack">

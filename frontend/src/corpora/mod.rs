@@ -25,7 +25,8 @@ use routescope_shared::imported::rejection_count;
 use routing::{ModelPicker, rejections};
 
 #[component]
-pub fn Corpora(routing: RoutingIntake) -> impl IntoView {
+pub fn Corpora() -> impl IntoView {
+    let routing = expect_context::<RoutingIntake>();
     let (lab, url, scope, intake) = (Lab::get(), Url::get(), Scope::new(), Intake::default());
     let adding = RwSignal::new(url.parameter::<bool>("add").get_untracked() == Some(true));
     let has_files = |event: &web_sys::DragEvent| {

@@ -88,7 +88,7 @@ pub fn PassageTable(scope: Scope) -> impl IntoView {
                 {subject}
                 "…"
             </button>
-            <span class="muted end">
+            <span class="muted end" hidden=move || scope.is_undivided()>
                 {move || {
                     format!(
                         "{} to {} of {}",
@@ -98,7 +98,7 @@ pub fn PassageTable(scope: Scope) -> impl IntoView {
                     )
                 }}
             </span>
-            <div class="joined">
+            <div class="joined" hidden=move || scope.is_undivided()>
                 {turn("Previous page", Icon::Previous, -1)}{turn("Next page", Icon::Next, 1)}
             </div>
         </div>

@@ -10,7 +10,6 @@ use leptos::prelude::*;
 use leptos::task::spawn_local;
 use routescope_shared::api::{Action, Outcome};
 use routescope_shared::corpus::MOST_REJECTED;
-use routescope_shared::format::sentence;
 use routescope_shared::import::Document;
 use routescope_shared::imported::{Arrivals, Receipt, Rejected, RoutingOptions, STUDY_MODEL, Shape};
 use web_sys::{File, SubmitEvent};
@@ -158,7 +157,7 @@ pub fn rejections(count: Option<String>, rejected: &[Rejected]) -> impl IntoView
         view! {
             <li>
                 <b>{own.name()}</b>
-                <span class="muted">{format!(" {}", sentence(&own.reason))}</span>
+                <span class="muted">{format!(": {}.", own.reason)}</span>
             </li>
         }
     };

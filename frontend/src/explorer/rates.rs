@@ -31,16 +31,20 @@ pub fn Rates(captured: Arc<Captured>, chosen: Chosen, baseline: Baseline) -> imp
             };
             [rate(&captured.header().sums), totals.as_ref().and_then(|totals| rate(&totals.sums))]
         };
+        // Where few of many experts are chosen, every rate would be a sliver of 100%.
+        let even = captured.geometry.top_k() as f64 / captured.geometry.experts as f64;
+        let full =
+            members.iter().flat_map(|member| both(&[*member])).flatten().fold(4.0 * even, f64::max).min(1.0);
         let own = members.iter().map(|member| {
             row(
                 expert_link(member.id).into_any(),
                 format!("hue-{}", member.hue % HUES),
                 both(&[*member]),
-                1.0,
+                full,
             )
         });
         let mean =
-            (members.len() > 1).then(|| row("Group mean".into_any(), "total".into(), both(&members), 1.0));
+            (members.len() > 1).then(|| row("Group mean".into_any(), "total".into(), both(&members), full));
         (!members.is_empty()).then(|| {
             view! {
                 {heading("Firings per token")}

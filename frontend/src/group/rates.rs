@@ -90,10 +90,12 @@ fn draw(sets: &[SetRates], members: &[Member], width: f64, palette: &Palette) ->
     );
     let plot = Area::new(left, 4.0, width - left - right, ROW_HEIGHT * sets.len() as f64);
     let mut figure = Figure::new(width, plot.bottom() + 42.0, plot);
-    let axis = Axis::of_ratios(totals.iter().flatten().copied().chain([10.0]));
-    let x_of = |rate: f64| plot.x + axis.share(rate).max(0.0) * plot.width;
+    // Halved, so that the least has a bar.
+    let alone = sets.iter().flat_map(|set| &set.members).filter_map(|own| Some(per_million(&[*own])? / 2.0));
+    let axis = Axis::of_ratios(totals.iter().flatten().copied().chain(alone).chain([10.0]));
+    let x_of = |rate: f64| plot.x + axis.share(rate) * plot.width;
     figure.grid_lines(palette, axis);
-    figure.bottom_axis(palette, axis, "Firings per million tokens");
+    figure.bottom_axis(palette, axis, "Firings per million tokens (log scale)");
     for (index, (set, total)) in sets.iter().zip(totals).enumerate() {
         let y = plot.y + (index as f64 + 0.5) * ROW_HEIGHT;
         figure.write(palette.ink, Label::new([left - 10.0, y], Anchor::End, name(set)));

@@ -46,7 +46,10 @@ impl Serve {
         if let Some(model) = &model {
             lab.use_model(&model.info)?;
         }
-        let model_name = options.browsed_model(&lab)?;
+        // An import is shown first, and leaves the worker with the model that the lab ran before.
+        let browsed = options.browsed_model(&lab)?;
+        let ran_before = lab.latest_run_model()?.filter(|_| is_imported && options.model.is_none());
+        let model_name = ran_before.map_or(browsed.clone(), |model| model.info.name);
         let wake_worker = Worker::spawn(lab, model_name.clone(), settings, model)?;
         // A large catalog takes a second to read, which its first visitor need not wait for.
         let reader = Lab::open(&options.lab)?;
@@ -56,7 +59,7 @@ impl Serve {
 
         let url = format!("http://{}/", listener.local_addr()?);
         options.print(&format!("Routescope is at {url} (Ctrl+C stops it)"), &json!({ "url": url }))?;
-        let browsed = Mutex::new(model_name.clone());
+        let browsed = Mutex::new(browsed);
         server::run(listener, State { lab_folder: options.lab.clone(), model_name, browsed, wake_worker })
     }
 }

@@ -136,3 +136,49 @@ impl<'de> Visitor<'de> for ArrayVisitor {
         Deserialize::deserialize(SeqAccessDeserializer::new(lists)).map(Array::Lists)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use base64::prelude::BASE64_STANDARD;
+
+    fn file(kind: &str, order: &str, [tokens, layers, top_k]: [usize; 3], data: Vec<u8>) -> Vec<u8> {
+        let header = format!(
+            "{{'descr': '{kind}', 'fortran_order': {order}, 'shape': ({tokens}, {layers}, {top_k}), }}\n"
+        );
+        [b"\x93NUMPY\x01\x00", &(header.len() as u16).to_le_bytes()[..], header.as_bytes(), &data].concat()
+    }
+
+    #[test]
+    fn any_array_comes_back_in_every_type_and_order_and_none_from_a_part_of_its_file() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        for _ in 0..100 {
+            let shape @ [tokens, layers, top_k] = [(); 3].map(|()| rng.usize(1..5));
+            let ids = Ids { shape, values: (0..tokens * layers * top_k).map(|_| rng.i16(0..256)).collect() };
+            let mut by_column = Vec::new();
+            for (slot, layer) in (0..top_k).flat_map(|slot| (0..layers).map(move |layer| (slot, layer))) {
+                by_column
+                    .extend((0..tokens).map(|token| ids.values[(token * layers + layer) * top_k + slot]));
+            }
+            let (kind, width) =
+                rng.choice([("|u1", 1), ("<u2", 2), ("<i2", 2), ("<i4", 4), ("<i8", 8)]).unwrap();
+            for (order, values) in [("False", &ids.values), ("True", &by_column)] {
+                let data = values.iter().flat_map(|&id| i64::from(id).to_le_bytes().into_iter().take(width));
+                let bytes = file(kind, order, shape, data.collect());
+                assert_eq!(Array::Base64(BASE64_STANDARD.encode(&bytes).into()).shaped().unwrap(), ids);
+                assert!((0..bytes.len()).all(|end| npy(&bytes[..end]).is_err()));
+            }
+        }
+    }
+
+    #[test]
+    fn a_huge_id_does_not_wrap_into_range() {
+        let bytes = file(
+            "<i4",
+            "False",
+            [1, 1, 2],
+            [65_539i32, -65_533].iter().flat_map(|id| id.to_le_bytes()).collect(),
+        );
+        assert_eq!(npy(&bytes).unwrap().values, [i16::MAX, i16::MIN]);
+    }
+}

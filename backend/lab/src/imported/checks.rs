@@ -52,11 +52,15 @@ impl Choices {
                 (false, false) => bail!("it has experts in layer {layer}, which is dense in this model"),
                 (true, true) => missing_layers.push(layer),
                 (true, false) => {
-                    for (token, chosen) in decisions().enumerate() {
-                        ensure!(
-                            push_sorted(chosen, geometry.experts, &mut by_row),
-                            "token {token} has the experts {chosen:?} in layer {layer}, which are not {top_k} \
-                             distinct ids below {}",
+                    let start = by_row.len();
+                    push_sorted(decisions(), top_k, &mut by_row);
+                    let is_sound = |own: &[u16]| {
+                        own.is_sorted_by(|a, b| a < b) && usize::from(own[top_k - 1]) < geometry.experts
+                    };
+                    if let Some(token) = by_row[start..].chunks_exact(top_k).position(|own| !is_sound(own)) {
+                        bail!(
+                            "token {token} has the experts {:?} in layer {layer}, which are not {top_k} distinct ids below {}",
+                            decisions().nth(token).unwrap_or_default(),
                             geometry.experts
                         );
                     }
@@ -95,14 +99,29 @@ impl Choices {
     }
 }
 
-/// Returns whether the ids are distinct and in range.
-fn push_sorted(chosen: &[i16], experts: usize, sorted: &mut Vec<u16>) -> bool {
-    let start = sorted.len();
-    // A negative id becomes a large one.
-    sorted.extend(chosen.iter().map(|&id| id as u16));
-    let own = &mut sorted[start..];
-    own.sort_unstable();
-    own.is_sorted_by(|a, b| a < b) && usize::from(own[own.len() - 1]) < experts
+/// A negative id becomes a large one.
+fn push_sorted<'a>(decisions: impl Iterator<Item = &'a [i16]>, top_k: usize, sorted: &mut Vec<u16>) {
+    /// Without branches, which ids in no order would mispredict.
+    fn network<const K: usize>(chosen: &[i16]) -> [u16; K] {
+        let mut ids: [u16; K] = std::array::from_fn(|slot| chosen[slot] as u16);
+        for round in 0..K {
+            for pair in 0..(K - round % 2) / 2 {
+                let at = 2 * pair + round % 2;
+                (ids[at], ids[at + 1]) = (ids[at].min(ids[at + 1]), ids[at].max(ids[at + 1]));
+            }
+        }
+        ids
+    }
+    match top_k {
+        4 => decisions.for_each(|chosen| sorted.extend(network::<4>(chosen))),
+        6 => decisions.for_each(|chosen| sorted.extend(network::<6>(chosen))),
+        8 => decisions.for_each(|chosen| sorted.extend(network::<8>(chosen))),
+        _ => decisions.for_each(|chosen| {
+            let start = sorted.len();
+            sorted.extend(chosen.iter().map(|&id| id as u16));
+            sorted[start..].sort_unstable();
+        }),
+    }
 }
 
 /// Totals in which each layer has tokens × k firings, and no expert more than one a token. They have no
@@ -193,4 +212,36 @@ pub fn check_finite(rows: &[&[Finite]], geometry: &Geometry) -> Result<()> {
 
 fn whole(number: Finite) -> Option<u32> {
     number.filter(|&number| f64::from(number as u32) == number).map(|number| number as u32)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use routescope_shared::routing::RoutingRule;
+
+    fn geometry(top_k: usize) -> Geometry {
+        let rule = Some(RoutingRule::granite(top_k));
+        Geometry { layers: 1, routed_layers: vec![0], experts: 40, rule, ..Geometry::default() }
+    }
+
+    #[test]
+    fn ids_pass_exactly_when_distinct_and_in_range_and_come_out_sorted() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        for _ in 0..20_000 {
+            let top_k = rng.usize(2..11);
+            let values = Vec::from_iter((0..top_k).map(|_| rng.i16(-1..41)));
+            let set = std::collections::BTreeSet::from_iter(
+                values.iter().map(|&id| id as u16).filter(|&id| id < 40),
+            );
+            let read = Choices::new(&Ids { shape: [1, 1, top_k], values }, &geometry(top_k));
+            assert_eq!(read.ok().map(Choices::into_rows), (set.len() == top_k).then(|| Vec::from_iter(set)));
+        }
+    }
+
+    #[test]
+    fn where_one_expert_is_chosen_only_a_long_run_of_zeros_is_a_filler() {
+        let zeros =
+            |tokens| Choices::new(&Ids { shape: [tokens, 1, 1], values: vec![0; tokens] }, &geometry(1));
+        assert!(zeros(3).is_ok() && zeros(LEAST_FILLER_TOKENS).is_err());
+    }
 }

@@ -83,6 +83,11 @@ impl Line<'_> {
             (value.is_string() || value.is_number() || value.is_boolean())
                 && !left_out.contains(&key.as_str())
         };
-        self.rest.iter().filter(is_label).map(|(key, value)| (key.clone(), value.clone())).collect()
+        // pandas writes 12 as 12.0, and a record must be known again by its index.
+        let plain = |value: &Value| match value.as_f64() {
+            Some(number) if value.is_f64() && number as i64 as f64 == number => (number as i64).into(),
+            _ => value.clone(),
+        };
+        self.rest.iter().filter(is_label).map(|(key, value)| (key.clone(), plain(value))).collect()
     }
 }

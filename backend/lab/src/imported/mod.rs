@@ -153,8 +153,8 @@ struct Arrival {
 }
 
 impl Reader<'_> {
-    /// Each comes with a hash of its bytes in the file, if any of it was rejected.
-    fn read(&self, batch: &Batch) -> Vec<(Found, Option<String>)> {
+    /// Each comes with a digest of its bytes in the file.
+    fn read(&self, batch: &Batch) -> Vec<(Found, String)> {
         let read = |(place, bytes): (&str, &[u8])| {
             let found =
                 Line::with(bytes, |line| match (study::is_of_study(line), responses::is_response(line)) {
@@ -164,11 +164,9 @@ impl Reader<'_> {
                 });
             let whole =
                 |error| vec![Found { corpus: self.corpus(), record: place.into(), arrival: Err(error) }];
-            let with_digest = |(index, found): (usize, Found)| {
-                let is_sound = found.arrival.as_ref().is_ok_and(|own| own.bad_array.is_none());
-                (found, (!is_sound).then(|| format!("{} {index}", hash(bytes.trim_ascii()))))
-            };
-            Vec::from_iter(found.flatten().unwrap_or_else(whole).into_iter().enumerate().map(with_digest))
+            let digest = hash(bytes.trim_ascii());
+            let found = found.flatten().unwrap_or_else(whole).into_iter().enumerate();
+            Vec::from_iter(found.map(|(index, found)| (found, format!("{digest} {index}"))))
         };
         batch.records().into_par_iter().flat_map_iter(read).collect()
     }
@@ -217,3 +215,6 @@ impl Arrival {
         hash([to_json(origin), hash(content[0]), hash(content[1])].concat())
     }
 }
+
+#[cfg(test)]
+mod tests;

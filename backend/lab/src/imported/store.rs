@@ -10,7 +10,7 @@ use routescope_corpus::Passage;
 use routescope_shared::api::{CorpusId, ModelInfo, PassageId};
 use routescope_shared::corpus::MOST_REJECTED;
 use routescope_shared::imported::{Arrivals, Origin, Receipt, Rejected, layer_list};
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 /// What an import has done so far.
 pub struct Ledger<'a> {
@@ -34,43 +34,44 @@ impl<'a> Ledger<'a> {
     }
 
     /// In one transaction.
-    pub fn store(&mut self, file: &str, info: &ModelInfo, found: Vec<(Found, Option<String>)>) -> Result<()> {
+    pub fn store(&mut self, file: &str, info: &ModelInfo, found: Vec<(Found, String)>) -> Result<()> {
         let (lab, transaction) = (self.lab, self.lab.begin()?);
         if let Some(known) = lab.latest_model(Some(&info.name))? {
             let [known, own] = [&known.info, info].map(|own| shape_of(&own.geometry));
             ensure!(known == own, "this lab knows {} with {known}, and not {own}", info.name);
         }
         // The passages of a segment have the same tensors.
-        let mut segments: BTreeMap<(String, bool), (Origin, Vec<(String, Entry)>)> = BTreeMap::new();
+        let mut segments: BTreeMap<(String, bool), (Origin, Vec<String>, Vec<Entry>)> = BTreeMap::new();
+        let mut keys_met = HashSet::new();
         for (Found { corpus, record, arrival }, digest) in found {
-            let reject = |array: Option<&str>, reason: String, digest: String| {
-                let (file, record, array) = (file.into(), record.clone(), array.map(String::from));
-                (Rejected { file, record, array, reason }, (corpus.trim().to_string(), digest))
+            let rejected = |array: Option<&str>, reason| Rejected {
+                file: file.into(),
+                record,
+                array: array.map(String::from),
+                reason,
             };
-            let rejected = match arrival {
-                Err(error) => Some(reject(None, format!("{error:#}"), digest.unwrap_or_default())),
-                Ok(arrival) => match self.admit(&corpus, &arrival)? {
-                    Some(reason) => Some(reject(None, reason, arrival.key)),
-                    None => {
-                        let Arrival { key, origin, entry, bad_array, notes, .. } = arrival;
-                        notes.into_iter().for_each(|note| self.note(note));
-                        let kind = (to_json(&origin), entry.has_reap());
-                        let (_, entries) = segments.entry(kind).or_insert((origin, Vec::new()));
-                        if lab.place(&key)?.is_none() && entries.iter().all(|own| own.0 != key) {
-                            entries.push((key.clone(), entry));
-                        }
-                        bad_array.map(|(name, reason)| reject(Some(name), reason, format!("{key} {name}")))
+            let admitted = match arrival {
+                Ok(arrival) => self.admit(&corpus, &arrival, &digest)?.map_or(Ok(arrival), Err),
+                Err(error) => Err(format!("{error:#}")),
+            };
+            match admitted {
+                Err(reason) => self.reject(rejected(None, reason), &corpus, digest),
+                Ok(Arrival { key, origin, entry, bad_array, notes, .. }) => {
+                    notes.into_iter().for_each(|note| self.note(note));
+                    if let Some((name, reason)) = bad_array {
+                        self.reject(rejected(Some(name), reason), &corpus, format!("{key} {name}"));
                     }
-                },
-            };
-            if let Some((rejected, place)) = rejected {
-                self.receipt.rejected.push(rejected);
-                self.places.push(place);
+                    let kind = (to_json(&origin), entry.has_reap());
+                    let (_, keys, entries) = segments.entry(kind).or_insert((origin, Vec::new(), Vec::new()));
+                    if keys_met.insert(key.clone()) && lab.place(&key)?.is_none() {
+                        keys.push(key);
+                        entries.push(entry);
+                    }
+                }
             }
         }
-        for (origin, entries) in segments.into_values() {
-            let (model, (keys, entries)): (_, (Vec<_>, Vec<_>)) =
-                (lab.use_model(info)?, entries.into_iter().unzip());
+        for (origin, keys, entries) in segments.into_values() {
+            let model = lab.use_model(info)?;
             let shelf = Shelf::new(lab, &model, &origin.manifest());
             if let Some(file) = shelf.write(&entries, &keys, &origin.missing_layers)? {
                 shelf.index(&file, keys.iter().cloned().zip(keys.iter().cloned()))?;
@@ -80,8 +81,13 @@ impl<'a> Ledger<'a> {
         Ok(transaction.commit()?)
     }
 
+    fn reject(&mut self, rejected: Rejected, corpus: &str, digest: String) {
+        self.receipt.rejected.push(rejected);
+        self.places.push((corpus.trim().into(), digest));
+    }
+
     /// Gives the record a passage, unless it has one. Returns why it cannot have one.
-    fn admit(&mut self, name: &str, arrival: &Arrival) -> Result<Option<String>> {
+    fn admit(&mut self, name: &str, arrival: &Arrival, digest: &str) -> Result<Option<String>> {
         let (lab, index) = (self.lab, self.corpus(name, &arrival.origin)?);
         let corpus = &mut self.receipt.corpora[index];
         if corpus.origin != arrival.origin {
@@ -113,6 +119,9 @@ impl<'a> Ledger<'a> {
                     (corpus.records + 1, corpus.tokens + u64::from(arrival.tokens));
             }
         }
+        // An earlier import, with other options, may have rejected it.
+        let sql = "DELETE FROM import_rejections WHERE corpus = ? AND digest = ?";
+        lab.db.prepare_cached(sql)?.execute((corpus.id, digest))?;
         Ok(None)
     }
 

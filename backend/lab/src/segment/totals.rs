@@ -28,17 +28,24 @@ impl Plane {
             if sums.tokens[class] == 0 {
                 return Self::default();
             }
-            let all = 0..sums.firings.len();
-            let mut cells = Vec::from_iter(all.clone().filter(|&cell| sums.firings[cell][class] > 0));
-            let is_listed = cells.len() * LISTED_BELOW_ONE_IN < all.len();
-            if !is_listed {
-                cells = all.collect();
+            let firings = Vec::from_iter(sums.firings.iter().map(|own| own[class]));
+            let reap = Vec::from_iter(sums.reap.iter().map(|own| own[class]));
+            let (tokens, used) = (sums.tokens[class], firings.iter().filter(|&&count| count > 0).count());
+            if used * LISTED_BELOW_ONE_IN >= firings.len() {
+                return Self { tokens, cells: Vec::new(), firings, reap };
             }
+            // Each cell is written, and kept by moving on: a branch here would be mispredicted.
+            let (mut cells, mut next) = (vec![0; used + 1], 0);
+            for (cell, &count) in (0..).zip(&firings) {
+                cells[next] = cell;
+                next += usize::from(count > 0);
+            }
+            cells.pop();
             Self {
-                tokens: sums.tokens[class],
-                firings: cells.iter().map(|&cell| sums.firings[cell][class]).collect(),
-                reap: cells.iter().filter_map(|&cell| Some(sums.reap.get(cell)?[class])).collect(),
-                cells: if is_listed { cells.iter().map(|&cell| cell as u32).collect() } else { Vec::new() },
+                tokens,
+                firings: cells.iter().map(|&cell| firings[cell as usize]).collect(),
+                reap: cells.iter().filter_map(|&cell| reap.get(cell as usize).copied()).collect(),
+                cells,
             }
         })
     }
@@ -73,35 +80,52 @@ impl Plane {
 
 /// The planes of some passages, end to end and class by class.
 pub struct Joined {
-    all: Plane,
-    /// The firings, if they fit.
-    narrow: Option<Vec<u16>>,
+    cells: Vec<u32>,
+    firings: Firings,
+    reap: Vec<f32>,
     class_tokens: Vec<u32>,
     /// For each plane and one more, where its values begin and where its cells do.
     starts: Vec<[u32; 2]>,
 }
 
+enum Firings {
+    Narrow(Vec<u16>),
+    Wide(Vec<u32>),
+}
+
 impl Joined {
     pub fn new(passages: &[&[Plane; CLASSES]]) -> Result<Self> {
-        let (mut all, mut class_tokens, mut starts) = (Plane::default(), Vec::new(), vec![[0, 0]]);
-        for plane in (0..CLASSES).flat_map(|class| passages.iter().map(move |planes| &planes[class])) {
-            all.cells.extend(&plane.cells);
-            all.firings.extend(&plane.firings);
-            all.reap.extend(&plane.reap);
-            class_tokens.push(plane.tokens);
-            starts.push([all.firings.len().try_into()?, all.cells.len().try_into()?]);
+        let planes =
+            Vec::from_iter((0..CLASSES).flat_map(|class| passages.iter().map(move |planes| &planes[class])));
+        let (mut starts, mut values, mut cells) = (vec![[0, 0]], 0, 0);
+        for plane in &planes {
+            (values, cells) = (values + plane.firings.len(), cells + plane.cells.len());
+            starts.push([values.try_into()?, cells.try_into()?]);
         }
-        let fits = all.firings.iter().copied().max().unwrap_or(0) <= u16::MAX.into();
-        let narrow = fits.then(|| all.firings.iter().map(|&count| count as u16).collect());
-        Ok(Self { all, narrow, class_tokens, starts })
+        // No expert fires more than once a token.
+        let firings = if planes.iter().all(|plane| plane.tokens <= u16::MAX.into()) {
+            let mut narrow = Vec::with_capacity(values);
+            planes.iter().for_each(|plane| narrow.extend(plane.firings.iter().map(|&count| count as u16)));
+            Firings::Narrow(narrow)
+        } else {
+            Firings::Wide(planes.iter().flat_map(|plane| &plane.firings).copied().collect())
+        };
+        Ok(Self {
+            cells: Vec::from_iter(planes.iter().map(|plane| &plane.cells[..])).concat(),
+            reap: Vec::from_iter(planes.iter().map(|plane| &plane.reap[..])).concat(),
+            class_tokens: planes.iter().map(|plane| plane.tokens).collect(),
+            firings,
+            starts,
+        })
     }
 
     pub fn tensors(&self) -> Result<Vec<(&'static str, TensorView<'_>)>> {
-        let Plane { cells, firings, reap, .. } = &self.all;
-        let firings = match &self.narrow {
-            Some(narrow) => view(Dtype::U16, &[narrow.len()], narrow)?,
-            None => view(Dtype::U32, &[firings.len()], firings)?,
+        let Self { cells, reap, .. } = self;
+        let firings = match &self.firings {
+            Firings::Narrow(own) => view(Dtype::U16, &[own.len()], own)?,
+            Firings::Wide(own) => view(Dtype::U32, &[own.len()], own)?,
         };
+        let has_reap = firings.shape() == [reap.len()];
         let passages = self.class_tokens.len() / CLASSES;
         let mut tensors = vec![
             ("class_tokens", view(Dtype::U32, &[CLASSES, passages], &self.class_tokens)?),
@@ -109,7 +133,7 @@ impl Joined {
             ("cells", view(Dtype::U32, &[cells.len()], cells)?),
             ("firings", firings),
         ];
-        if reap.len() == self.all.firings.len() {
+        if has_reap {
             tensors.push(("reap", view(Dtype::F32, &[reap.len()], reap)?));
         }
         Ok(tensors)

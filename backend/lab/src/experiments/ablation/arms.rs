@@ -150,3 +150,20 @@ fn dense(arm: &Arm, observed: &Observed, reached: Reached) -> Vec<f32> {
     }
     values
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_mask_leaves_out_layers_that_route_by_token_id() {
+        let geometry = Geometry { hashed_layers: vec![0, 1], ..Geometry::default() };
+        let edits = |list: &str| {
+            let arms = plan(&ExpertId::parse_list(list).unwrap(), &geometry, Vec::new()).into_iter();
+            let edits = arms.filter(|arm| matches!(arm.role, Role::Knockout | Role::Mask));
+            Vec::from_iter(edits.map(|arm| format!("{} {}", arm.name, ExpertId::join(&arm.experts))))
+        };
+        assert_eq!(edits("L1e2,L2e5"), ["Knockout L1e2,L2e5", "Mask L2e5"]);
+        assert_eq!(edits("L0e3"), ["Knockout L0e3"]);
+    }
+}
