@@ -44,13 +44,13 @@ pub fn Home() -> impl IntoView {
         opened.variant.read().is_none() && lab.corpora.read().iter().any(|corpus| !corpus.has_tokens())
     });
     let opening = move || {
-        match has_only_totals.get() && !lab.groups.read().is_empty() {
-        true => {
-            let title = move || chosen.group.get().map(|group| format!("{} in each corpus", group.name)).unwrap_or_default();
-            untrack(|| rates_in_corpora(Signal::derive(title), chosen.active.into()).into_any())
+        if has_only_totals.get() && !lab.groups.read().is_empty() {
+            let name = move || chosen.group.get().map(|group| group.name).unwrap_or_default();
+            let title = Signal::derive(move || format!("{} in each corpus", name()));
+            return untrack(|| rates_in_corpora(title, chosen.active.into()).into_any());
         }
-        false => view! { <PassageGate opened children=move |captured| taste(captured, chosen, baseline).into_any() /> }.into_any(),
-    }
+        let children = move |captured| taste(captured, chosen, baseline).into_any();
+        view! { <PassageGate opened children /> }.into_any()
     };
     let card = |(page, icon, text): (Page, Icon, &'static str)| {
         view! {
@@ -97,9 +97,9 @@ pub fn Home() -> impl IntoView {
                 </table>
                 <div class="links">
                     <a href=Page::Corpora.link(&[("add", "true")])>"Add your own text…"</a>
-                    <button class="link" on:click=move |_| intake.is_open.set(true)>
+                    <a href=Page::Corpora.link(&[]) on:click=move |_| intake.is_open.set(true)>
                         "Import routing…"
-                    </button>
+                    </a>
                 </div>
             </section>
             <section class="card holdings">

@@ -3,7 +3,9 @@
 use super::{number, verdict};
 use crate::support::{TempLab, assert_contains, exact_settings, fixture, laid_out, passages};
 use routescope_engine::{Arm, Backend, DeviceChoice, Model, Precision, Sequence, Settings, Wave};
+use routescope_lab::{Lab, experiments};
 use routescope_shared::edits::Edits;
+use routescope_shared::experiment::{Experiment, Kind, Setting};
 use routescope_shared::ids::ExpertId;
 use std::collections::BTreeSet;
 
@@ -158,4 +160,30 @@ fn a_killed_run_goes_on_to_the_same_result() {
     let [resumed, uninterrupted] = labs.each_ref().map(|lab| lab.ask(&line));
     assert_eq!(resumed["manifest"]["result"], uninterrupted["manifest"]["result"]);
     assert_eq!(left(), 0);
+}
+
+#[test]
+fn experts_of_a_layer_that_routes_by_token_id_are_knocked_out_and_not_masked() {
+    let lab = TempLab::with_works();
+    let mut model = Model::open(&lab.model, &exact_settings(), &mut |_| Ok(())).unwrap();
+    model.info.geometry.hashed_layers = vec![0];
+    for (group, masked, note) in
+        [("L1e2 L0e7", Some("L1e2"), "The mask leaves out L0e7"), ("L0e7", None, "There is no mask of L0e7")]
+    {
+        let typed = |setting| match setting {
+            Setting::Group => Some(group.into()),
+            Setting::Controls => Some("1".into()),
+            _ => None,
+        };
+        let experiment = Experiment::read(Kind::Ablation, "first", typed, &[]).unwrap();
+        let stored = Lab::open(&lab.path("lab")).unwrap();
+        let id = experiments::run(&stored, Some(&model), &experiment, &mut |_| Ok(())).unwrap();
+        let report = lab.ask(&format!("report show {id}"));
+        let experts = |name: &str| {
+            report["arms"].as_array().unwrap().iter().find(|arm| arm["arm"] == name)?["experts"].as_str()
+        };
+        assert_eq!([experts("Knockout"), experts("Mask")], [Some(group), masked]);
+        assert_contains(&report["notes"].to_string(), note);
+        assert_eq!(lab.table(&report, "tokens")[0]["Mask"].is_empty(), masked.is_none());
+    }
 }

@@ -123,7 +123,8 @@ impl Lab {
             "WITH marked AS MATERIALIZED (SELECT id, corpus, text_hash, tokens, {IS_CAPTURED} AS captured FROM passages)
              SELECT corpora.id, name, min(marked.id), count(*), sum(captured), sum(NOT captured AND EXISTS
                  (SELECT 1 FROM rejections WHERE model = ?1 AND rejections.text_hash = marked.text_hash))
-                 + ({REJECTED} AND NOT is_array), ({REJECTED} AND is_array), coalesce(sum(tokens), 0), coalesce(origin, 'null')
+                 + ({REJECTED} AND NOT is_array), ({REJECTED} AND is_array),
+                 coalesce(sum(tokens), 0), coalesce(origin, 'null')
              FROM marked JOIN corpora ON corpora.id = corpus GROUP BY corpora.id"
         );
         self.select(&sql, [model.map(|model| model.id)], |row| {

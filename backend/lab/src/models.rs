@@ -7,7 +7,7 @@ use routescope_engine::{Backend, BeginningOfText, Model, Precision, Report, Sett
 use routescope_shared::api::{Manifest, ModelInfo};
 use routescope_shared::geometry::Geometry;
 use routescope_shared::imported::{IMPORTED, layer_list};
-use rusqlite::{Params, params};
+use rusqlite::params;
 use serde::{Deserialize, Serialize};
 
 /// One revision of a model. Captures and groups belong to one.
@@ -92,30 +92,31 @@ impl Lab {
 
     /// The model last used. Among those with a given name, one that has run goes before one that was imported.
     pub fn latest_model(&self, name: Option<&str>) -> Result<Option<StoredModel>> {
-        self.first_model(
-            "?1 IS NULL OR name = ?1 ORDER BY ?1 IS NOT NULL AND revision = ?2",
-            (name, IMPORTED),
-        )
+        self.last_used("?1 IS NULL OR name = ?1", name)
     }
 
     /// The last used of those that have run.
     pub fn latest_run_model(&self) -> Result<Option<StoredModel>> {
-        self.first_model("revision != ?1 ORDER BY NULL", [IMPORTED])
+        self.last_used("revision != ?2", None)
     }
 
     /// As `latest_model`, among those that show what was imported under this name.
     pub(crate) fn model_of_imports(&self, name: &str) -> Result<StoredModel> {
-        let clauses =
-            "id IN (SELECT model FROM owners JOIN models ON id = owner WHERE name = ?1 AND revision = ?2)
-             ORDER BY revision = ?2";
-        self.first_model(clauses, (name, IMPORTED))?
-            .with_context(|| format!("this lab has no imports of {name}"))
+        let shows =
+            "id IN (SELECT model FROM owners JOIN models ON id = owner WHERE name = ?1 AND revision = ?2)";
+        self.last_used(shows, Some(name))?.with_context(|| format!("this lab has no imports of {name}"))
     }
 
-    fn first_model(&self, clauses: &str, parameters: impl Params) -> Result<Option<StoredModel>> {
-        let sql = format!("SELECT id, info FROM models WHERE {clauses}, last_used DESC LIMIT 1");
+    /// In `condition`, `?1` is the name and `?2` the revision of imports.
+    fn last_used(&self, condition: &str, name: Option<&str>) -> Result<Option<StoredModel>> {
+        let sql = format!(
+            "SELECT id, info FROM models WHERE {condition}
+             ORDER BY ?1 IS NOT NULL AND revision = ?2, last_used DESC LIMIT 1"
+        );
         Ok(self
-            .select(&sql, parameters, |row| Ok(StoredModel { id: row.get(0)?, info: json_column(row, 1)? }))?
+            .select(&sql, (name, IMPORTED), |row| {
+                Ok(StoredModel { id: row.get(0)?, info: json_column(row, 1)? })
+            })?
             .pop())
     }
 

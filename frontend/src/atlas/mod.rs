@@ -93,7 +93,10 @@ pub fn Atlas() -> impl IntoView {
     view! {
         <div class="toolbar">
             <CorpusPicker scope />
-            <Show when=move || scope.is_undivided() fallback=move || view! { <ContrastPicker scope contrast optional=true /> }>
+            <Show
+                when=move || scope.is_undivided()
+                fallback=move || view! { <ContrastPicker scope contrast optional=true /> }
+            >
                 <Select
                     label="Against"
                     options=Signal::derive(others)

@@ -67,9 +67,12 @@ pub fn Expert() -> impl IntoView {
             />
             <CorpusPicker scope />
             <nav class="links end">
-                <a hidden=move || lab.first_passage().is_none() href=move || {
-                    Page::Explorer.address(url, &[("group", &id.get().to_string()), ("off", "")])
-                }>"See it on a passage"</a>
+                <a
+                    hidden=move || lab.first_passage().is_none()
+                    href=move || Page::Explorer.address(url, &[("group", &id.get().to_string()), ("off", "")])
+                >
+                    "See it on a passage"
+                </a>
                 <a href=move || {
                     Page::Atlas.address(url, &[("expert", &id.get().to_string())])
                 }>"Find it on the atlas"</a>
@@ -94,6 +97,8 @@ fn described(profile: &Profile, seed: Memo<Option<u64>>) -> AnyView {
             </Notice>
         }
     };
+    let under_stats =
+        |rest: AnyView| view! { <div class="stack">{stats(profile, all)} {rest}</div> }.into_any();
     let imported = profile.imported.as_ref();
     if imported.is_some_and(|origin| origin.missing_layers.contains(&id.layer)) {
         return alone(
@@ -106,10 +111,12 @@ fn described(profile: &Profile, seed: Memo<Option<u64>>) -> AnyView {
         let member = Member { id, cell: 0, hue: 2, is_on: true };
         let corpora =
             rates_in_corpora(Signal::stored("Rate in each corpus".into()), Signal::stored(vec![member]));
-        return view! { <div class="stack">{stats(profile, all)} <div class="columns">{corpora} {label_charts(profile, all)}</div></div> }.into_any();
+        return under_stats(
+            view! { <div class="columns">{corpora} {label_charts(profile, all)}</div> }.into_any(),
+        );
     }
     if profile.sampled.is_empty() {
-        return view! { <div class="stack">{stats(profile, all)} {alone("It never fires here", "Try another corpus.")}</div> }.into_any();
+        return under_stats(alone("It never fires here", "Try another corpus.").into_any());
     }
     let top = profile.strongest.first().map(|context| context.strength);
     let draw_again = move |_| url.replace(&[("seed", &seed.get().unwrap_or(0).wrapping_add(1).to_string())]);

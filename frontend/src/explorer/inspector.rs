@@ -80,7 +80,9 @@ pub fn Inspector(
             </nav>
             <Show when=move || is_routed>
                 <div
-                    class="layers" class:bare=!is_whole style=format!("--digits:{}", held.read_value().geometry.experts.to_string().len())
+                    class="layers"
+                    class:bare=!is_whole
+                    style=format!("--digits:{}", held.read_value().geometry.experts.to_string().len())
                     on:click=move |event| _ = expert_at(&event).map(|(id, _)| chosen.add_or_remove(id))
                     on:mouseover=move |event| _ = add_title(event)
                 >

@@ -57,10 +57,9 @@ pub fn Rates(captured: Arc<Captured>, chosen: Chosen, baseline: Baseline) -> imp
         let values = [Some(of(&counts)), totals().filter(|_| has_text).map(|totals| of(&totals.counts))];
         row(name.into_any(), String::new(), values, values.into_iter().flatten().fold(0.05, f64::max))
     };
-    let caption = move || {
-        match &*baseline.totals.read() {
+    let caption = move || match &*baseline.totals.read() {
         Remote::Ready(_) if baseline.corpus.get().is_some_and(|corpus| !corpus.has_tokens()) => {
-            "Bars are this passage without its first token, and ticks the imported totals, which count every token.".into()
+            "Bars are this passage without its first token, and ticks imported totals of all tokens.".into()
         }
         Remote::Ready(totals) => {
             let is_imported = baseline.corpus.get().is_some_and(|corpus| corpus.imported.is_some());
@@ -71,7 +70,6 @@ pub fn Rates(captured: Arc<Captured>, chosen: Chosen, baseline: Baseline) -> imp
         }
         Remote::Failed(failure) => failure.to_string(),
         Remote::Loading => String::new(),
-    }
     };
     view! {
         <section class="card rates">

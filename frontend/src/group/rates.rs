@@ -1,4 +1,4 @@
-//! A group's firings per million tokens in each corpus, on a logarithmic axis: rates can differ 10,000-fold.
+//! A group's firings per million tokens in each corpus.
 
 use super::Member;
 use crate::api::{Remote, remote, with_query};
@@ -68,10 +68,16 @@ pub fn chart(title: Signal<String>, rates: &Arc<GroupRates>, members: Vec<Member
             tip=Signal::derive(tip)
         >
             {(!is_one).then_some("A bar is the sum over the group, and a dot is one expert. ")}
-            "A rate of zero has no place on this axis. Click a row for its corpus's atlas."
+            "A rate of zero is not drawn. Click a row for its corpus's atlas."
         </Chart>
     }
     .into_any()
+}
+
+/// Whether the sums differ too much for a linear axis.
+fn is_spread(sets: &[SetRates]) -> bool {
+    let sums = || sets.iter().filter_map(|set| per_million(&set.members)).filter(|&sum| sum > 0.0);
+    sums().fold(0.0, f64::max) > 50.0 * sums().fold(f64::INFINITY, f64::min)
 }
 
 fn draw(sets: &[SetRates], members: &[Member], width: f64, palette: &Palette) -> Figure {
@@ -90,12 +96,19 @@ fn draw(sets: &[SetRates], members: &[Member], width: f64, palette: &Palette) ->
     );
     let plot = Area::new(left, 4.0, width - left - right, ROW_HEIGHT * sets.len() as f64);
     let mut figure = Figure::new(width, plot.bottom() + 42.0, plot);
-    // Halved, so that the least has a bar.
-    let alone = sets.iter().flat_map(|set| &set.members).filter_map(|own| Some(per_million(&[*own])? / 2.0));
-    let axis = Axis::of_ratios(totals.iter().flatten().copied().chain(alone).chain([10.0]));
+    let alone = sets.iter().flat_map(|set| &set.members).filter_map(|own| per_million(&[*own]));
+    let rates = totals.iter().flatten().copied().chain(alone);
+    let (axis, title) = match is_spread(sets) {
+        // With half of each, so that the least has a bar.
+        true => (
+            Axis::of_ratios(rates.flat_map(|rate| [rate, rate / 2.0])),
+            "Firings per million tokens (log scale)",
+        ),
+        false => (Axis::of_counts(rates), "Firings per million tokens"),
+    };
     let x_of = |rate: f64| plot.x + axis.share(rate) * plot.width;
     figure.grid_lines(palette, axis);
-    figure.bottom_axis(palette, axis, "Firings per million tokens (log scale)");
+    figure.bottom_axis(palette, axis, title);
     for (index, (set, total)) in sets.iter().zip(totals).enumerate() {
         let y = plot.y + (index as f64 + 0.5) * ROW_HEIGHT;
         figure.write(palette.ink, Label::new([left - 10.0, y], Anchor::End, name(set)));

@@ -112,7 +112,13 @@ pub fn FilterPicker(scope: Scope) -> impl IntoView {
         event_target::<web_sys::HtmlSelectElement>(&event).set_value("");
     };
     view! {
-        <select class="filter" name="filter" aria-label="Filter by a label" hidden=move || scope.is_undivided() on:change=on_change>
+        <select
+            class="filter"
+            name="filter"
+            aria-label="Filter by a label"
+            hidden=move || scope.is_undivided()
+            on:change=on_change
+        >
             <option value="">"Filter…"</option>
             {move || scope.facets().into_iter().map(group).collect_view()}
         </select>

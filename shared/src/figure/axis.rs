@@ -32,6 +32,11 @@ impl Axis {
         Self { low: 1.04 * low, high, is_count: false, factor, is_logarithmic: false }
     }
 
+    /// Likewise, with whole numbers as ticks.
+    pub fn of_counts(values: impl Iterator<Item = f64>) -> Self {
+        Self { is_count: true, ..Self::spanning(values, false) }
+    }
+
     /// For ratios: takes in 1 and all the values.
     pub fn of_ratios(values: impl Iterator<Item = f64>) -> Self {
         Self {

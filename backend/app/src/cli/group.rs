@@ -82,7 +82,8 @@ fn print_rates(
     let row = |set: &SetRates| {
         let firings = Vec::from_iter(set.members.iter().map(|own| (own.tokens > 0).then_some(own.firings)));
         let rate = per_million(&set.members);
-        json!({ "name": set.name, "tokens": set.tokens, "per_million": rate, "firings": firings, "imported": set.imported })
+        let SetRates { name, tokens, imported, .. } = set;
+        json!({ "name": name, "tokens": tokens, "per_million": rate, "firings": firings, "imported": imported })
     };
     let text = Vec::from_iter(rates.sets.iter().map(line)).join("\n");
     let text = if text.is_empty() { "This model has no captured corpus." } else { &text };

@@ -59,7 +59,8 @@ impl Choices {
                     };
                     if let Some(token) = by_row[start..].chunks_exact(top_k).position(|own| !is_sound(own)) {
                         bail!(
-                            "token {token} has the experts {:?} in layer {layer}, which are not {top_k} distinct ids below {}",
+                            "token {token} has the experts {:?} in layer {layer}, which are not \
+                             {top_k} distinct ids below {}",
                             decisions().nth(token).unwrap_or_default(),
                             geometry.experts
                         );

@@ -3,7 +3,6 @@
 use super::{Arrival, Found};
 use crate::captures::Shelf;
 use crate::models::{StoredModel, shape_of};
-use crate::segment::Entry;
 use crate::store::{Lab, checked_name, json_column, to_json};
 use anyhow::{Context, Result, bail, ensure};
 use routescope_corpus::Passage;
@@ -40,8 +39,8 @@ impl<'a> Ledger<'a> {
             let [known, own] = [&known.info, info].map(|own| shape_of(&own.geometry));
             ensure!(known == own, "this lab knows {} with {known}, and not {own}", info.name);
         }
-        // The passages of a segment have the same tensors.
-        let mut segments: BTreeMap<(String, bool), (Origin, Vec<String>, Vec<Entry>)> = BTreeMap::new();
+        // By origin and by whether they have REAP, since the passages of a segment have the same tensors.
+        let mut segments = BTreeMap::new();
         let mut keys_met = HashSet::new();
         for (Found { corpus, record, arrival }, digest) in found {
             let rejected = |array: Option<&str>, reason| Rejected {

@@ -12,8 +12,8 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 use std::collections::BTreeMap;
 
-const NO_MEAN: &str = "Valid REAP arrays of the totals are left out too: they combine the means of records, and are \
-    not a mean REAP.";
+const NO_MEAN: &str = "Valid REAP arrays of the totals are left out too: they appear to combine the \
+    means of records, and are not a mean REAP.";
 
 pub fn is_of_study(line: &Line) -> bool {
     line.observation.is_some() || !totals_in(line).is_empty()

@@ -10,9 +10,10 @@ use serde_json::json;
 fn sound_records() -> [Value; 4] {
     let rows = [[[0, 1], [3, 2]], [[2, 0], [1, 3]], [[1, 2], [0, 3]]];
     let raw = BASE64_STANDARD.encode(bytemuck::cast_slice::<[[i32; 2]; 2], u8>(&rows));
+    let choice = json!({ "prompt_token_ids": [4, 5], "token_ids": [6, 7], "routed_experts": rows[2..] });
     let layer = json!({ "expert_frequencies": [2, 2, 1, 1], "reap_score": [1.5, 2, 0.1, 3] });
     [
-        json!({ "prompt_routed_experts": rows[..2], "choices": [{ "prompt_token_ids": [4, 5], "token_ids": [6, 7], "routed_experts": rows[2..] }] }),
+        json!({ "prompt_routed_experts": rows[..2], "choices": [choice] }),
         json!({ "output_ids": [1], "meta_info": { "prompt_tokens": 3, "completion_tokens": 1, "routed_experts": raw } }),
         json!({ "seqlen": 3, "observation": { "layers": { "0": layer, "1": layer } } }),
         json!({ "tok": 3, "freq": { "0": [2, 2, 1, 1], "1": [3, 0, 0, 3] }, "reap": { "0": [1, 1, 1, 1] } }),
