@@ -145,6 +145,12 @@ impl Family {
                 }
             }
         }
+        // A GPU's products also round their results, as those of bf16 transformers do.
+        let (model, figure) = (self.open(candle(), Precision::Fast), "nll_mean_absolute_error");
+        for (name, case) in &self.cases {
+            let [ours, truth] = self.run(&model, name);
+            assert!(ours.compared_with(&truth)[figure] <= 1.5 * case.bf16[figure], "{name}");
+        }
     }
 
     fn cached_decoding_and_the_lens_match_transformers(&self) {

@@ -12,6 +12,7 @@ mod families;
 mod groups;
 mod hub;
 mod import;
+mod imported;
 mod jobs;
 mod lens;
 mod models;

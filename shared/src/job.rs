@@ -80,6 +80,7 @@ pub enum Phase {
     #[default]
     Waiting,
     Downloading,
+    Hashing,
     Loading,
     Capturing,
     Reading,
@@ -90,6 +91,7 @@ pub enum Phase {
     Scanning,
     Generating,
     Listening,
+    Importing,
 }
 
 impl Phase {
@@ -97,6 +99,7 @@ impl Phase {
         match self {
             Self::Waiting => "Waiting",
             Self::Downloading => "Downloading the model",
+            Self::Hashing => "Hashing the model's files",
             Self::Loading => "Loading the model",
             Self::Capturing => "Capturing",
             Self::Reading => "Reading the layers",
@@ -107,13 +110,14 @@ impl Phase {
             Self::Scanning => "Scanning",
             Self::Generating => "Generating",
             Self::Listening => "Reading the lab's passages",
+            Self::Importing => "Importing",
         }
     }
 
     /// What its progress counts.
     pub fn unit(self) -> &'static str {
         match self {
-            Self::Downloading => "byte",
+            Self::Downloading | Self::Hashing | Self::Importing => "byte",
             Self::Waiting | Self::Loading | Self::Reading => "layer",
             Self::Capturing | Self::Ablating | Self::Probing | Self::Generating | Self::Listening => "token",
             Self::Calibrating | Self::Scanning => "specimen",

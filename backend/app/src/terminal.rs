@@ -33,9 +33,9 @@ impl Meter {
 }
 
 fn bar(phase: Phase, total: u64) -> ProgressBar {
-    let amounts = match phase {
-        Phase::Downloading => "{decimal_bytes} of {decimal_total_bytes}",
-        _ => &format!("{{human_pos}} of {{human_len}} {}s", phase.unit()),
+    let amounts = match phase.unit() {
+        "byte" => "{decimal_bytes} of {decimal_total_bytes}",
+        unit => &format!("{{human_pos}} of {{human_len}} {unit}s"),
     };
     let template = format!("{} {{wide_bar:.cyan/dim}} {amounts}, {{eta}} left", phase.label());
     let style = ProgressStyle::with_template(&template).expect("the template is valid").progress_chars("━╸─");

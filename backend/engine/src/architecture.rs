@@ -6,7 +6,7 @@ use routescope_shared::geometry::{Geometry, MAX_EXPERTS};
 use routescope_shared::routing::RoutingRule;
 use serde_json::json;
 
-const MAX_LAYERS: usize = 512;
+pub const MAX_LAYERS: usize = 512;
 
 pub struct Architecture {
     pub geometry: Geometry,

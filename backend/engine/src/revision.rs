@@ -22,7 +22,7 @@ pub fn of_files(paths: &[PathBuf], report: Report) -> Result<String> {
     for path in paths {
         let mut advance = |bytes| {
             done += bytes;
-            report(Progress { phase: Phase::Loading, done, total })
+            report(Progress { phase: Phase::Hashing, done, total })
         };
         hasher.update(&of_file(path, &mut advance)?.to_le_bytes());
     }

@@ -17,14 +17,30 @@ struct Preset {
 const DEEPSEEK: RoutingRule =
     RoutingRule { top_k: 6, scoring: Scoring::SqrtSoftplus, normalised: true, route_scale: 1.5 };
 
-const PRESETS: [Preset; 3] = [
+const PRESETS: [Preset; 5] = [
     Preset {
         name: "GraniteMoE",
         rule: RoutingRule::granite(8),
         bias: "none",
         has_shared: false,
         facts: "Granite 3.1 1B-A400M chooses 8 of 32 experts in each of 24 layers, and weights them by a softmax over the chosen logits. \
-                Llama, the other family that Routescope runs, is dense and has no router.",
+                Mixtral-8x7B (2 of 8) and Qwen3-30B-A3B (8 of 128) have the same rule.",
+    },
+    Preset {
+        name: "OLMoE",
+        rule: RoutingRule { normalised: false, ..RoutingRule::granite(8) },
+        bias: "none",
+        has_shared: false,
+        facts: "OLMoE-1B-7B chooses 8 of 64 experts in each of 16 layers. Its softmax is over all 64 and is not normalised again, \
+                so a token's weights sum to less than 1.",
+    },
+    Preset {
+        name: "Qwen3.5-MoE",
+        rule: RoutingRule::granite(8),
+        bias: "none",
+        has_shared: true,
+        facts: "Qwen3.5-35B-A3B chooses 8 of 256 routed experts in each of 40 layers. Unlike the toy's, its shared expert has a \
+                sigmoid gate of its own.",
     },
     Preset {
         name: "DeepSeek-V4-Flash",

@@ -32,6 +32,11 @@ impl Axis {
         Self { low: 1.04 * low, high, is_count: false, factor, is_logarithmic: false }
     }
 
+    /// Likewise, with whole numbers as ticks.
+    pub fn of_counts(values: impl Iterator<Item = f64>) -> Self {
+        Self { is_count: true, ..Self::spanning(values, false) }
+    }
+
     /// For ratios: takes in 1 and all the values.
     pub fn of_ratios(values: impl Iterator<Item = f64>) -> Self {
         Self {
@@ -72,7 +77,10 @@ impl Axis {
             .filter(|power| power.log10().round() as i32 % every == 0)
             .flat_map(|power| factors.iter().map(move |factor| factor * power));
         let inside = values.filter(|value| (plain.low..=plain.high).contains(value));
-        Vec::from_iter(inside.map(|value| (value, significant(value, 1)))).into_iter()
+        Vec::from_iter(inside.map(|value| {
+            (value, if value < 1.0 { significant(value, 1) } else { grouped(value.round() as u64) })
+        }))
+        .into_iter()
     }
 
     /// Multiples of 1, 2 or 5 times a power of ten.

@@ -10,6 +10,7 @@ use routescope_lab::Lab;
 use serde_json::json;
 use std::io::ErrorKind;
 use std::net::{Ipv4Addr, TcpListener};
+use std::sync::Mutex;
 
 const DEFAULT_PORT: u16 = 8080;
 
@@ -35,14 +36,20 @@ impl Serve {
                 }
                 _ => anyhow!("cannot listen on port {}: {error}", self.port),
             })?;
-        // A folder that was asked for is checked now. A download goes on behind the page.
+        // A folder that was asked for is checked now, unless imports are all that there is to show of it. A
+        // download goes on behind the page.
+        let is_imported = |lab: Lab| lab.has_only_imported(&options.browsed_model(&lab)?);
+        let is_imported = Lab::exists(&options.lab) && is_imported(Lab::open(&options.lab)?)?;
         let is_folder = options.model.as_deref().is_some_and(|name| !is_hub_id(name));
-        let model = is_folder.then(|| options.open_model()).transpose()?;
+        let model = (is_folder && !is_imported).then(|| options.open_model()).transpose()?;
         let (settings, lab) = (options.settings()?, Lab::open(&options.lab)?);
         if let Some(model) = &model {
             lab.use_model(&model.info)?;
         }
-        let model_name = options.browsed_model(&lab)?;
+        // An import is shown first, and leaves the worker with the model that the lab ran before.
+        let browsed = options.browsed_model(&lab)?;
+        let ran_before = lab.latest_run_model()?.filter(|_| is_imported && options.model.is_none());
+        let model_name = ran_before.map_or(browsed.clone(), |model| model.info.name);
         let wake_worker = Worker::spawn(lab, model_name.clone(), settings, model)?;
         // A large catalog takes a second to read, which its first visitor need not wait for.
         let reader = Lab::open(&options.lab)?;
@@ -52,6 +59,7 @@ impl Serve {
 
         let url = format!("http://{}/", listener.local_addr()?);
         options.print(&format!("Routescope is at {url} (Ctrl+C stops it)"), &json!({ "url": url }))?;
-        server::run(listener, State { lab_folder: options.lab.clone(), model_name, wake_worker })
+        let browsed = Mutex::new(browsed);
+        server::run(listener, State { lab_folder: options.lab.clone(), model_name, browsed, wake_worker })
     }
 }

@@ -1,5 +1,5 @@
 //! Checks against files of the real DeepSeek-V4-Flash-0731, which are not ours to ship. They run with
-//! `--ignored`, when `ROUTESCOPE_CONFIGS` names the folder of released configs that holds them.
+//! `--ignored`, when `ROUTESCOPE_REFERENCE` names a folder that has them under `configs`.
 
 use super::deepseek_v4;
 use crate::checkpoint::Checkpoint;
@@ -14,7 +14,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 fn shared(path: &str) -> PathBuf {
-    Path::new(&std::env::var("ROUTESCOPE_CONFIGS").unwrap()).join(path)
+    Path::new(&std::env::var("ROUTESCOPE_REFERENCE").unwrap()).join("configs").join(path)
 }
 
 fn release(file: &str) -> Vec<u8> {
