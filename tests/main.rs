@@ -18,5 +18,6 @@ mod lens;
 mod models;
 mod parity;
 mod server;
+mod sharing;
 mod specimens;
 mod starter;

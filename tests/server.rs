@@ -220,7 +220,7 @@ fn other_sites_can_neither_read_nor_drive_the_server() {
 fn the_server_listens_on_loopback_only() {
     // The printed address is the one that the socket reports being bound to.
     let lab = quiet_lab();
-    let address = lab.serve().url.replace("http://", "").replace('/', "");
+    let address = lab.serve().announced["url"].as_str().unwrap().replace("http://", "").replace('/', "");
     assert!(address.parse::<std::net::SocketAddr>().unwrap().ip().is_loopback(), "{address}");
 }
 

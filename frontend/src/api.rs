@@ -3,7 +3,7 @@
 use crate::lab::Lab;
 use crate::ui::{Notice, Skeleton, remounted};
 use crate::url::{Parameters, query};
-use gloo_net::http::{Request, Response};
+use gloo_net::http::{Request, RequestBuilder, Response};
 use leptos::prelude::*;
 use leptos::task::spawn_local;
 use routescope_shared::api::{Action, Outcome};
@@ -11,10 +11,13 @@ use routescope_shared::wire::{self, WireError};
 use serde::de::DeserializeOwned;
 use std::{fmt, sync::Arc};
 
+const MODEL_KEY: &str = "routescope-model";
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum Failure {
     Unreachable,
     Stale,
+    SignedOut,
     /// The server's own sentence.
     Refused(String),
 }
@@ -24,6 +27,9 @@ impl fmt::Display for Failure {
         match self {
             Self::Unreachable => f.write_str("The server is not answering. Is Routescope still running?"),
             Self::Stale => WireError::Stale.fmt(f),
+            Self::SignedOut => f.write_str(
+                "That token is not valid here. The server may have been restarted with a new one.",
+            ),
             Self::Refused(reason) => f.write_str(reason),
         }
     }
@@ -33,23 +39,52 @@ pub fn with_query(path: &str, parameters: &Parameters) -> String {
     format!("{path}{}", query(parameters).trim_end_matches('?'))
 }
 
-pub async fn get<T: DeserializeOwned>(path: &str) -> Result<T, Failure> {
+/// The model that this tab shows, if it chose one. Other people on the server may be looking at others.
+pub fn chosen_model() -> Option<String> {
+    window().session_storage().ok()??.get_item(MODEL_KEY).ok()?.filter(|name| !name.is_empty())
+}
+
+/// An empty name is the server's own choice.
+pub fn choose_model(name: &str) {
+    _ = window().session_storage().ok().flatten().map(|storage| storage.set_item(MODEL_KEY, name));
+}
+
+fn request(method: fn(&str) -> RequestBuilder, path: &str) -> RequestBuilder {
     // The stamp keeps cached pieces of another version apart.
+    let common = [("v", Some(wire::STAMP.into())), ("model", chosen_model())];
+    let common = query(&common.into_iter().filter_map(|(key, value)| Some((key.into(), value?))).collect());
     let joint = if path.contains('?') { '&' } else { '?' };
-    let response = Request::get(&format!("api/{path}{joint}v={}", wire::STAMP)).send().await;
-    decode(&body(response).await?)
+    method(&format!("api/{path}{joint}{}", &common[1..])).header("Accept", wire::CONTENT_TYPE)
+}
+
+pub async fn get<T: DeserializeOwned>(path: &str) -> Result<T, Failure> {
+    decode(&body(request(Request::get, path).send().await).await?)
 }
 
 pub async fn post(action: &Action) -> Result<Outcome, Failure> {
     let bytes = js_sys::Uint8Array::from(wire::encode(action).as_slice());
-    let request = Request::post("api/actions").header("Content-Type", wire::CONTENT_TYPE).body(bytes);
+    let request = request(Request::post, "actions").header("Content-Type", wire::CONTENT_TYPE).body(bytes);
     decode(&body(request.map_err(|_| Failure::Unreachable)?.send().await).await?)
+}
+
+/// The server answers with a cookie, which later requests and downloads carry.
+pub async fn sign_in(token: &str) -> Result<(), Failure> {
+    let bearer = format!("Bearer {}", js_sys::encode_uri_component(token));
+    let request = request(Request::post, "sign-in").header("Content-Type", wire::CONTENT_TYPE);
+    body(request.header("Authorization", &bearer).send().await).await.map(drop)
 }
 
 async fn body(response: Result<Response, gloo_net::Error>) -> Result<Vec<u8>, Failure> {
     let response = response.map_err(|_| Failure::Unreachable)?;
     let bytes = response.binary().await.map_err(|_| Failure::Unreachable)?;
-    if response.ok() { Ok(bytes) } else { Err(Failure::Refused(String::from_utf8_lossy(&bytes).into())) }
+    match response.status() {
+        200..300 => Ok(bytes),
+        401 => Err(Failure::SignedOut),
+        // A reverse proxy's own pages.
+        502 | 504 => Err(Failure::Unreachable),
+        413 => Err(Failure::Refused("That is more than the proxy before this server takes at once.".into())),
+        _ => Err(Failure::Refused(String::from_utf8_lossy(&bytes).into())),
+    }
 }
 
 fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Failure> {

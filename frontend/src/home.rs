@@ -96,7 +96,7 @@ pub fn Home() -> impl IntoView {
                     <tbody>{move || lab.corpora.get().into_iter().map(corpus_row).collect_view()}</tbody>
                 </table>
                 <div class="links">
-                    <a href=Page::Corpora.link(&[("add", "true")])>"Add your own text…"</a>
+                    <a data-edits href=Page::Corpora.link(&[("add", "true")])>"Add your own text…"</a>
                     <a href=Page::Corpora.link(&[]) on:click=move |_| intake.is_open.set(true)>
                         "Import routing…"
                     </a>

@@ -7,7 +7,7 @@ use leptos::prelude::*;
 use routescope_shared::api::Action;
 use routescope_shared::corpus::CorpusSummary;
 use routescope_shared::format::{counted, grouped};
-use routescope_shared::job::{Job, JobId, JobState, Phase, Progress, Task};
+use routescope_shared::job::{Job, JobId, JobState, Progress, Task};
 
 /// A button that shows the running job, and opens the list of all of them.
 #[component]
@@ -56,7 +56,7 @@ pub fn JobRow(id: JobId) -> impl IntoView {
             JobState::Failed => ("Try again", Action::Resume(id)),
             JobState::Done => return None,
         };
-        Some(view! { <button on:click=move |_| lab.send(action.clone())>{label}</button> })
+        Some(view! { <button data-edits on:click=move |_| lab.send(action.clone())>{label}</button> })
     };
     let filled = move || job.get().and_then(|job| share(job.progress)).map(|share| share.to_string());
     view! {
@@ -87,7 +87,9 @@ pub fn Awaited(task: Task, action: &'static str) -> impl IntoView {
     });
     let start = move || lab.send(Action::Start(task.get_value()));
     let runs_shown_model = matches!(*task.read_value(), Task::CapturePassage(_) | Task::Read(..));
-    if let Some(reason) = lab.cannot_run.get_untracked().filter(|_| runs_shown_model) {
+    if let Some(reason) =
+        lab.cannot_run.get_untracked().filter(|_| runs_shown_model || lab.is_viewer.get_untracked())
+    {
         return view! { <p class="muted">{reason}</p> }.into_any();
     }
     if Url::get().was_used() && job.get_untracked().is_none() {

@@ -1,10 +1,11 @@
 //! What every page knows about the lab, kept fresh by polling.
 
 use crate::api::{self, Failure};
+use crate::sign_in;
 use gloo_timers::future::TimeoutFuture;
 use leptos::prelude::*;
 use leptos::task::spawn_local;
-use routescope_shared::api::{Action, CorpusId, Group, ModelInfo, Outcome, Overview, PassageId};
+use routescope_shared::api::{Action, CorpusId, Group, ModelInfo, Outcome, Overview, PassageId, Role};
 use routescope_shared::corpus::CorpusSummary;
 use routescope_shared::geometry::Geometry;
 use routescope_shared::job::Job;
@@ -20,6 +21,7 @@ pub struct Lab {
     /// `None` until the server has first answered.
     pub model_name: Memo<Option<String>>,
     pub model: Memo<Option<ModelInfo>>,
+    pub is_viewer: Memo<bool>,
     /// Why the server does not run it.
     pub cannot_run: Memo<Option<String>>,
     pub models: Memo<Vec<String>>,
@@ -53,6 +55,7 @@ impl Lab {
             overview,
             model_name: part(overview, |overview| Some(overview.model_name.clone())),
             model: part(overview, |overview| overview.model.clone()),
+            is_viewer: part(overview, |overview| overview.role == Role::Viewer),
             cannot_run: part(overview, |overview| overview.cannot_run.clone()),
             models: part(overview, |overview| overview.models.clone()),
             corpora: part(overview, |overview| overview.corpora.clone()),
@@ -65,7 +68,15 @@ impl Lab {
             complaint: RwSignal::new(None),
         };
         provide_context(lab);
+        // A link that is opened in a tab which shows the page already changes only the fragment.
+        window_event_listener(leptos::ev::hashchange, move |_| {
+            spawn_local(async move {
+                lab.complaint.set(sign_in::by_link().await.err());
+                lab.refresh().await;
+            })
+        });
         spawn_local(async move {
+            lab.complaint.set(sign_in::by_link().await.err());
             for tick in 0.. {
                 let is_busy = lab.jobs.read_untracked().iter().any(|job| job.state.is_open());
                 if tick == 0 || !document().hidden() && (is_busy || tick % IDLE_TICKS == 0) {
@@ -123,8 +134,18 @@ impl Lab {
         spawn_local(async move { self.complaint.set(self.act(action).await.err()) });
     }
 
-    async fn refresh(self) {
+    /// For this tab alone.
+    pub fn show_model(self, name: &str) {
+        api::choose_model(name);
+        spawn_local(self.refresh());
+    }
+
+    pub async fn refresh(self) {
         let trouble = api::get("overview").await.map(|overview| self.overview.set(Some(overview))).err();
+        if let Some(Failure::Refused(_)) = trouble {
+            // Another lab may have taken this address, and lack the model.
+            api::choose_model("");
+        }
         if self.trouble.get_untracked() != trouble {
             self.trouble.set(trouble);
         }

@@ -21,6 +21,7 @@ mod page;
 mod passage;
 mod scope;
 mod shell;
+mod sign_in;
 mod specimens;
 mod theme;
 mod ui;

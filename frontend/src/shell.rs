@@ -5,6 +5,7 @@ use crate::jobs::JobsMenu;
 use crate::lab::{Lab, short_name};
 use crate::page::Page;
 use crate::scope::NeedsRouting;
+use crate::sign_in::SignIn;
 use crate::theme::{Theme, ThemeSwitch};
 use crate::ui::{Dialog, Icon, Skeleton, remounted};
 use crate::url::Url;
@@ -22,6 +23,11 @@ pub fn Shell() -> impl IntoView {
     let (lab, intake) = (Lab::get(), corpora::RoutingIntake::default());
     provide_context(intake);
     let has_answered = Memo::new(move |_| lab.model_name.read().is_some());
+    let is_signed_out = Memo::new(move |_| lab.trouble.get() == Some(Failure::SignedOut));
+    // The style sheet then hides whatever has `data-edits`. The server is what enforces it.
+    Effect::new(move || {
+        _ = document().body().map(|body| body.class_list().toggle_with_force("viewing", lab.is_viewer.get()));
+    });
     let page = Page::current();
     Effect::new(move || document().set_title(&format!("{} · Routescope", page.get().title())));
     let tab = move |&(own, _, title): &(Page, &str, &'static str)| {
@@ -81,15 +87,18 @@ pub fn Shell() -> impl IntoView {
             </a>
             <nav aria-label="Pages">{Page::ALL[1..].iter().map(tab).collect_view()}</nav>
             <ModelBadge />
+            <span class="tag role" hidden=move || !lab.is_viewer.get()>"View only"</span>
             <JobsMenu />
             <ThemeSwitch />
         </header>
-        <Banners />
-        <main>
-            <Show when=move || has_answered.get() fallback=Skeleton>
-                {remounted(content)}
-            </Show>
-        </main>
+        <Show when=move || !is_signed_out.get() fallback=|| view! { <main><SignIn /></main> }>
+            <Banners />
+            <main>
+                <Show when=move || has_answered.get() fallback=Skeleton>
+                    {remounted(content)}
+                </Show>
+            </main>
+        </Show>
         <Dialog title="Import routing" open=intake.is_open>
             <corpora::RoutingForm intake />
         </Dialog>

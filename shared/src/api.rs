@@ -27,6 +27,14 @@ pub type Labels = BTreeMap<String, String>;
 /// The most that a page may post at once.
 pub const MAX_UPLOAD_BYTES: usize = 128 << 20;
 
+/// What a caller may do. On a read-only server everyone is a viewer.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Role {
+    Viewer,
+    Editor,
+}
+
 /// `api/overview`: small, and polled.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Overview {
@@ -34,6 +42,7 @@ pub struct Overview {
     pub model_name: String,
     /// `None` until that model has first been opened or imported.
     pub model: Option<ModelInfo>,
+    pub role: Role,
     /// Why this server does not run it, as a sentence.
     pub cannot_run: Option<String>,
     /// The names of all that the pages can show.
@@ -166,6 +175,7 @@ pub struct Manifest {
 
 /// Posted to `api/actions`: every change that a page can make. The reply is an [`Outcome`].
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Action {
     /// Adds a passage to the corpus of pasted text, and captures it.
     Paste {
@@ -184,13 +194,11 @@ pub enum Action {
         options: ImportOptions,
         corpus: Option<String>,
     },
-    /// Stores routing that another program recorded, and shows its model.
+    /// Stores routing that another program recorded.
     ImportRouting {
         documents: Vec<Document>,
         options: RoutingOptions,
     },
-    /// Shows the lab's model of this name.
-    Browse(String),
     /// An empty value removes the label.
     Relabel {
         passages: Passages,
@@ -227,6 +235,7 @@ pub enum Action {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Outcome {
     Done,
     Passage(PassageId),

@@ -3,7 +3,7 @@
 use crate::geometry::Geometry;
 
 /// The router's decisions over consecutive tokens. An import has only `experts`, of the rows that it captured.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, serde::Serialize)]
 pub struct Routing {
     /// `[tokens, rows, top_k]`, ascending along the last axis.
     pub experts: Vec<u16>,

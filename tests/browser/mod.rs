@@ -9,6 +9,7 @@ mod explorer;
 mod imported;
 mod lens;
 mod lesson;
+mod sharing;
 mod specimens;
 mod states;
 

@@ -128,6 +128,10 @@ impl TempLab {
 
     /// An empty lab gets the starter corpora, and a job that captures them.
     pub fn serve(&self) -> Server {
-        Server::start(self)
+        self.serve_with(&[])
+    }
+
+    pub fn serve_with(&self, options: &[&str]) -> Server {
+        Server::start(self, options)
     }
 }

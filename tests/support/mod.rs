@@ -76,3 +76,10 @@ pub fn eventually<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
 pub fn assert_contains(text: &str, part: &str) {
     assert!(text.contains(part), "{text:?} lacks {part:?}");
 }
+
+/// The first block of code in this language on a page of the docs.
+pub fn manual_block(page: &str, language: &str) -> String {
+    let text =
+        std::fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs").join(page)).unwrap();
+    text.split_once(&format!("```{language}\n")).unwrap().1.split("```").next().unwrap().into()
+}

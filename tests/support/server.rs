@@ -15,6 +15,10 @@ pub struct Server {
     /// Such as `http://127.0.0.1:40123/`.
     pub url: String,
     pub process: Child,
+    /// What the command printed.
+    pub announced: serde_json::Value,
+    /// Sent with every request.
+    pub token: Option<String>,
     agent: ureq::Agent,
 }
 
@@ -36,23 +40,31 @@ impl Reply {
 }
 
 impl Server {
-    pub(super) fn start(lab: &TempLab) -> Self {
+    pub(super) fn start(lab: &TempLab, options: &[&str]) -> Self {
         let log = lab.path("server.log");
-        let mut command = lab.command(&["serve", "--port", "0", "--json"]);
+        let mut command = lab.command(&[&["serve", "--port", "0", "--json"], options].concat());
         command.stdout(Stdio::piped()).stderr(std::fs::File::create(&log).unwrap());
         let agent = ureq::Agent::config_builder().http_status_as_error(false).proxy(None).build().into();
-        let mut server = Self { url: String::new(), process: command.spawn().unwrap(), agent };
+        let (url, announced, token) = Default::default();
+        let mut server = Self { url, announced, token, process: command.spawn().unwrap(), agent };
         let mut line = String::new();
         BufReader::new(server.process.stdout.as_mut().unwrap()).read_line(&mut line).unwrap();
-        let result: serde_json::Value = serde_json::from_str(&line)
+        server.announced = serde_json::from_str(&line)
             .unwrap_or_else(|_| panic!("the server did not start: {:?}", std::fs::read_to_string(log)));
-        server.url = result["url"].as_str().unwrap().into();
+        server.url = format!("http://127.0.0.1:{}/", server.announced["port"]);
         server
     }
 
-    /// A POST if there is a body, else a GET. `path` has no leading slash.
+    /// A POST if there is a body, else a GET. `path` has no leading slash. It asks for the page's format
+    /// unless the headers name another.
     pub fn request(&self, path: &str, headers: &[(&str, &str)], body: Option<&[u8]>) -> Reply {
-        let request = Request::builder().uri(format!("{}{path}", self.url));
+        let mut request = Request::builder().uri(format!("{}{path}", self.url));
+        if headers.iter().all(|(name, _)| *name != "Accept") {
+            request = request.header("Accept", wire::CONTENT_TYPE);
+        }
+        if let Some(token) = &self.token {
+            request = request.header("Authorization", format!("Bearer {token}"));
+        }
         let request = headers.iter().fold(request, |request, &(name, value)| request.header(name, value));
         let response = match body {
             Some(body) => self.agent.run(request.method("POST").body(body).unwrap()),
@@ -61,6 +73,11 @@ impl Server {
         let (head, mut body) = response.unwrap().into_parts();
         let body = body.with_config().limit(u64::MAX).read_to_vec().unwrap();
         Reply { status: head.status.as_u16(), headers: head.headers, body }
+    }
+
+    /// Of `editor` or `viewer`.
+    pub fn token_of(&self, role: &str) -> String {
+        self.announced[format!("{role}_link")].as_str().unwrap().split_once("#token=").unwrap().1.into()
     }
 
     /// The message at `api/{path}`.

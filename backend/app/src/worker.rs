@@ -13,11 +13,43 @@ use std::cell::{Cell, OnceCell, RefCell};
 use std::fs::File;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::rc::Rc;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::mpsc::{Receiver, Sender, channel};
+use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 /// How often a running job stores its progress and looks for a cancellation.
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
+/// How long a stopping server waits for the running job's next pause. Past that the job is cut off, which
+/// loses no more than its unfinished wave either.
+const STOP_PATIENCE: Duration = Duration::from_secs(10);
+
+pub struct WorkerHandle {
+    wake: Sender<()>,
+    is_stopping: Arc<AtomicBool>,
+    thread: JoinHandle<()>,
+}
+
+impl WorkerHandle {
+    /// Says that the queue has changed.
+    pub fn wake(&self) -> Result<()> {
+        self.wake.send(()).context("the worker has stopped")
+    }
+
+    pub fn is_alive(&self) -> bool {
+        !self.thread.is_finished()
+    }
+
+    /// Running jobs go back into the queue, for the next server.
+    pub fn stop(&self) {
+        self.is_stopping.store(true, Relaxed);
+        let asked = Instant::now();
+        while self.wake().is_ok() && asked.elapsed() < STOP_PATIENCE {
+            std::thread::sleep(Duration::from_millis(10));
+        }
+    }
+}
 
 pub struct Worker {
     lab: Lab,
@@ -28,32 +60,33 @@ pub struct Worker {
     /// That of the catalog last worked on, if it is another.
     steered: RefCell<Option<Rc<Model>>>,
     is_opening: Cell<bool>,
+    is_stopping: Arc<AtomicBool>,
     meter: RefCell<Meter>,
     /// Held so that no second worker takes this one's jobs for interrupted ones.
     _lock: File,
 }
 
 impl Worker {
-    /// Starts the thread. A message on the channel tells it that the queue has changed. `model` is the
-    /// named model, if it is open already.
+    /// Starts the thread. `model` is the named model, if it is open already.
     pub fn spawn(
         lab: Lab,
         model_name: String,
         settings: Settings,
         model: Option<Model>,
-    ) -> Result<Sender<()>> {
+    ) -> Result<WorkerHandle> {
         let lock = File::create(lab.folder().join("server.lock")).context("cannot write to the lab")?;
         ensure!(lock.try_lock().is_ok(), "another server is using the lab {}", lab.folder().display());
         lab.requeue_interrupted_jobs()?;
         starter::offer(&lab, &model_name)?;
-        let (sender, receiver) = channel();
-        std::thread::spawn(move || {
+        let ((wake, receiver), stopping) = (channel(), Arc::<AtomicBool>::default());
+        let is_stopping = stopping.clone();
+        let thread = std::thread::spawn(move || {
             let served = model.map(Rc::new).map_or_else(OnceCell::new, OnceCell::from);
             let (steered, is_opening, meter) = Default::default();
-            Self { lab, model_name, settings, served, steered, is_opening, meter, _lock: lock }
+            Self { lab, model_name, settings, served, steered, is_opening, is_stopping, meter, _lock: lock }
                 .work(&receiver)
         });
-        Ok(sender)
+        Ok(WorkerHandle { wake, is_stopping: stopping, thread })
     }
 
     fn work(&self, wake: &Receiver<()>) {
@@ -61,7 +94,7 @@ impl Worker {
             if let Err(error) = self.drain(0) {
                 eprintln!("error: {}", crate::explain(&error));
             }
-            if wake.recv().is_err() {
+            if self.is_stopping.load(Relaxed) || wake.recv().is_err() {
                 return;
             }
         }
@@ -71,6 +104,9 @@ impl Worker {
     fn drain(&self, above: u8) -> Result<()> {
         while let Some(job) = self.lab.claim_job(&self.model_name, above)? {
             let outcome = catch_unwind(AssertUnwindSafe(|| self.run(&job)));
+            if self.is_stopping.load(Relaxed) && !matches!(outcome, Ok(Ok(_))) {
+                return self.lab.requeue_interrupted_jobs();
+            }
             let (state, message) =
                 match outcome.unwrap_or_else(|_| Err(anyhow!("a bug in Routescope stopped this job"))) {
                     Ok(message) => (JobState::Done, message),
@@ -86,6 +122,7 @@ impl Worker {
     fn run(&self, job: &Job) -> Result<String> {
         let mut last_stored: Option<Instant> = None;
         let report = &mut |progress: Progress| {
+            ensure!(!self.is_stopping.load(Relaxed), "the server is stopping");
             self.meter.borrow_mut().show(progress)?;
             if last_stored.is_none_or(|time| time.elapsed() > PROGRESS_INTERVAL) {
                 ensure!(self.lab.advance_job(job.id, progress)?, "cancelled");

@@ -7,8 +7,9 @@ use crate::store::{Lab, hash, json_column, to_json};
 use anyhow::{Context, Result, ensure};
 use routescope_corpus::labels_as_text;
 use routescope_shared::api::{CaptureHeader, Manifest, PassageView};
+use routescope_shared::capture::Routing;
 use routescope_shared::edits::Edits;
-use routescope_shared::piece::{PIECE_TOKENS, Piece};
+use routescope_shared::piece::PIECE_TOKENS;
 use routescope_shared::text::TokenClass;
 use routescope_shared::variant::Variant;
 use rusqlite::params;
@@ -171,12 +172,12 @@ impl Lab {
         }))
     }
 
-    pub fn piece(&self, key: &str, index: usize) -> Result<Piece> {
+    pub fn piece(&self, key: &str, index: usize) -> Result<Routing> {
         let (segment, position) = self.locate(key)?.context("this lab has no such capture")?;
         let tokens = segment.range_of(position)?;
         ensure!(index < tokens.len().div_ceil(PIECE_TOKENS), "the capture has no piece {index}");
         let start = tokens.start + index * PIECE_TOKENS;
-        Ok(Piece::pack(&segment.routing(start..tokens.end.min(start + PIECE_TOKENS))?))
+        segment.routing(start..tokens.end.min(start + PIECE_TOKENS))
     }
 
     /// A capture's segment, and its position there.

@@ -9,6 +9,8 @@ use rusqlite::{Row, params};
 const COLUMNS: &str = "id, task, title, json_quote(state), progress, message, output";
 /// How many of the latest jobs are listed even if they have ended.
 const HISTORY: usize = 8;
+/// The most jobs that may wait or run at once.
+const MAX_OPEN: usize = 100;
 
 impl Lab {
     /// Queues a task, unless it is queued or running already.
@@ -38,11 +40,19 @@ impl Lab {
             }
             Task::Starter => "Set up the starter lab".into(),
         };
+        self.check_queue(model_name)?;
         self.db.execute(
             "INSERT INTO jobs (model_name, task, priority, title, state, progress) SELECT ?1, ?2, ?3, ?4, 'queued', ?5
              WHERE NOT EXISTS (SELECT 1 FROM jobs WHERE model_name = ?1 AND task = ?2 AND state IN ('queued', 'running'))",
             params![model_name, to_json(task), task.priority(), title, to_json(&Progress::default())],
         )?;
+        Ok(())
+    }
+
+    pub fn check_queue(&self, model_name: &str) -> Result<()> {
+        let sql = "SELECT count(*) FROM jobs WHERE model_name = ? AND state IN ('queued', 'running')";
+        let open: usize = self.db.query_row(sql, [model_name], |row| row.get(0))?;
+        ensure!(open < MAX_OPEN, "{open} jobs are waiting already; cancel some, or try again later");
         Ok(())
     }
 

@@ -4,7 +4,8 @@ use anyhow::{Context, Result, bail, ensure};
 use routescope_corpus::labels_as_text;
 use routescope_shared::api::Labels;
 use rusqlite::types::Type;
-use rusqlite::{Connection, Params, Row, Transaction, TransactionBehavior};
+use rusqlite::{Connection, OpenFlags, Params, Row, Transaction, TransactionBehavior};
+use rustix::fs::Access;
 use serde::{Serialize, de::DeserializeOwned};
 use std::path::{Path, PathBuf};
 use std::{fs, time::Duration};
@@ -14,6 +15,7 @@ const DATABASE: &str = "lab.sqlite";
 const FORMAT_VERSION: u32 = 1;
 /// "RSCP", in SQLite's header.
 const APPLICATION_ID: u32 = 0x5253_4350;
+const BUSY_PATIENCE: Duration = Duration::from_secs(30);
 
 /// One connection to a lab. Threads and processes each open their own.
 pub struct Lab {
@@ -27,6 +29,32 @@ impl Lab {
         Self::connect(folder).with_context(|| format!("cannot open the lab {}", folder.display()))
     }
 
+    /// Writes nothing but SQLite's own side files, and those only where it can.
+    pub fn open_read_only(folder: &Path) -> Result<Self> {
+        ensure!(Self::exists(folder), "there is no lab in {}", folder.display());
+        let connect = || {
+            // A log needs side files. Where none can be made and none are there, nothing else is writing.
+            let is_frozen = rustix::fs::access(folder, Access::WRITE_OK).is_err()
+                && !folder.join("lab.sqlite-wal").exists();
+            let path = folder
+                .canonicalize()?
+                .join(DATABASE)
+                .to_string_lossy()
+                .replace('%', "%25")
+                .replace('?', "%3f");
+            let uri = format!("file:{}?immutable={}", path.replace('#', "%23"), u8::from(is_frozen));
+            let db = Connection::open_with_flags(
+                uri,
+                OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI,
+            )?;
+            db.busy_timeout(BUSY_PATIENCE)?;
+            let lab = Self { folder: folder.into(), db };
+            ensure!(!lab.is_blank()?, "it is empty");
+            Ok(lab)
+        };
+        connect().with_context(|| format!("cannot open the lab {}", folder.display()))
+    }
+
     pub fn exists(folder: &Path) -> bool {
         folder.join(DATABASE).is_file()
     }
@@ -34,7 +62,7 @@ impl Lab {
     fn connect(folder: &Path) -> Result<Self> {
         fs::create_dir_all(folder)?;
         let db = Connection::open(folder.join(DATABASE))?;
-        db.busy_timeout(Duration::from_secs(30))?;
+        db.busy_timeout(BUSY_PATIENCE)?;
         let lab = Self { folder: folder.into(), db };
         if lab.is_blank()? {
             // SQLite does not wait for others when it changes the journal mode, so makers take turns.

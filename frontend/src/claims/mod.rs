@@ -43,7 +43,7 @@ pub fn Claims() -> impl IntoView {
                     "A claim is published only after someone other than its author has reviewed it. If its \
                      wording or evidence changes, it returns to review, and a retraction stays here with its reason."
                 </p>
-                <button class="primary" on:click=move |_| is_drafting.set(true)>
+                <button data-edits class="primary" on:click=move |_| is_drafting.set(true)>
                     "New claim…"
                 </button>
                 <ClaimEditor open=is_drafting evidence=Vec::new() />

@@ -12,7 +12,7 @@ pub fn steps(id: ClaimId, claim: &Claim) -> impl IntoView + use<> {
     let [is_editing, is_reviewing, is_retracting] = [(); 3].map(|()| RwSignal::new(false));
     let sends = move |label: &'static str, class: &'static str, action: Action| {
         view! {
-            <button class=class on:click=move |_| lab.send(action.clone())>
+            <button data-edits class=class on:click=move |_| lab.send(action.clone())>
                 {label}
             </button>
         }
@@ -20,7 +20,7 @@ pub fn steps(id: ClaimId, claim: &Claim) -> impl IntoView + use<> {
     };
     let opens = |label: &'static str, class: &'static str, open: RwSignal<bool>| {
         view! {
-            <button class=class on:click=move |_| open.set(true)>
+            <button data-edits class=class on:click=move |_| open.set(true)>
                 {label}
             </button>
         }

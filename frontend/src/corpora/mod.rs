@@ -28,9 +28,12 @@ use routing::{ModelPicker, rejections};
 pub fn Corpora() -> impl IntoView {
     let routing = expect_context::<RoutingIntake>();
     let (lab, url, scope, intake) = (Lab::get(), Url::get(), Scope::new(), Intake::default());
-    let adding = RwSignal::new(url.parameter::<bool>("add").get_untracked() == Some(true));
-    let has_files = |event: &web_sys::DragEvent| {
-        event.data_transfer().is_some_and(|transfer| transfer.types().includes(&"Files".into(), 0))
+    let adding = RwSignal::new(
+        url.parameter::<bool>("add").get_untracked() == Some(true) && !lab.is_viewer.get_untracked(),
+    );
+    let has_files = move |event: &web_sys::DragEvent| {
+        !lab.is_viewer.get_untracked()
+            && event.data_transfer().is_some_and(|transfer| transfer.types().includes(&"Files".into(), 0))
     };
     let listeners = [
         window_event_listener(ev::dragover, move |event| {
@@ -82,18 +85,18 @@ pub fn Corpora() -> impl IntoView {
     let nothing = || {
         view! {
             <Notice title="No text yet">
-                <p>"Add some, or drop files on this page."</p>
+                <p data-edits>"Add some, or drop files on this page."</p>
             </Notice>
         }
     };
     view! {
         <div class="corpora">
             <nav aria-label="Corpora">
-                <button class="primary" on:click=move |_| adding.set(true)>
+                <button data-edits class="primary" on:click=move |_| adding.set(true)>
                     {Icon::Add.view()}
                     "Add text…"
                 </button>
-                <button on:click=move |_| routing.is_open.set(true)>"Import routing…"</button>
+                <button data-edits on:click=move |_| routing.is_open.set(true)>"Import routing…"</button>
                 <ModelPicker />
                 {move || lab.corpora.get().into_iter().map(item).collect_view()}
             </nav>

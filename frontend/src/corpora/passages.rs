@@ -82,8 +82,8 @@ pub fn PassageTable(scope: Scope) -> impl IntoView {
             <FilterPicker scope />
         </div>
         <div class="toolbar selection" hidden=move || total.get() == 0>
-            <button on:click=move |_| relabelling.set(true)>"Relabel "{subject}"…"</button>
-            <button class="danger" on:click=delete>
+            <button data-edits on:click=move |_| relabelling.set(true)>"Relabel "{subject}"…"</button>
+            <button data-edits class="danger" on:click=delete>
                 "Delete "
                 {subject}
                 "…"
@@ -132,6 +132,7 @@ fn row(
     view! {
         <div class="entry">
             <input
+                data-edits
                 type="checkbox"
                 aria-label=format!("Select {}", passage.title)
                 prop:checked=move || ticked.read().contains(&id)

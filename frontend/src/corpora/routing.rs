@@ -64,12 +64,14 @@ pub fn RoutingForm(intake: RoutingIntake) -> impl IntoView {
             documents => Ok(Action::ImportRouting { documents, options }),
         }
     };
+    let lab = Lab::get();
     let send = move |event: SubmitEvent| {
         event.prevent_default();
         submission.send(action(), move |outcome| {
             let Outcome::Receipt(own) = outcome else { return };
             if let Some(first) = own.corpora.first() {
                 intake.documents.set(Vec::new());
+                lab.show_model(&first.origin.model);
                 url.follow(&format!("?page=corpora&corpus={}", first.id));
             }
             receipt.try_set(Some(own));
@@ -180,7 +182,7 @@ pub fn ModelPicker() -> impl IntoView {
         move || Vec::from_iter(lab.models.get().into_iter().map(|name| (name.clone(), short_name(&name))));
     let browse = move |name: String| {
         url.follow("?page=corpora");
-        lab.send(Action::Browse(name));
+        lab.show_model(&name);
     };
     view! {
         <Show when=move || { lab.models.read().len() > 1 }>

@@ -62,11 +62,11 @@ fn overview() -> impl IntoView {
                     "Every experiment holds digits steady, resamples whole works, and is judged against a \
                      smallest effect that you fix before it runs."
                 </p>
-                <a class="button primary" href=Page::Experiments.link(&[("kind", "study")])>
+                <a data-edits class="button primary" href=Page::Experiments.link(&[("kind", "study")])>
                     "Run the whole study…"
                 </a>
             </header>
-            <nav class="kinds" aria-label="Kinds of experiment">
+            <nav data-edits class="kinds" aria-label="Kinds of experiment">
                 {Kind::ALL.map(card)}
             </nav>
             <section class="card job-list" id="reports">

@@ -51,10 +51,10 @@ fn document(view: Arc<ReportView>, started: Started) -> impl IntoView {
                     {is_served.then(|| report.experts.iter().copied().map(expert_link).collect_view())}
                 </p>
                 <div class="toolbar">
-                    <button class="primary" on:click=move |_| is_drafting.set(true)>
+                    <button data-edits class="primary" on:click=move |_| is_drafting.set(true)>
                         "Draft a claim…"
                     </button>
-                    <button disabled=move || !is_served || started.is_open() on:click=rerun>
+                    <button data-edits disabled=move || !is_served || started.is_open() on:click=rerun>
                         "Run again"
                     </button>
                     {file_link(id, "report.zip", "Download everything", "button")}
@@ -169,7 +169,7 @@ fn delete_button(id: ReportId) -> impl IntoView {
         });
     };
     view! {
-        <button class="quiet danger end" on:click=move |_| open.set(true)>
+        <button data-edits class="quiet danger end" on:click=move |_| open.set(true)>
             "Delete…"
         </button>
         <Dialog title="Delete this report" open>

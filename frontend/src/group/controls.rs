@@ -35,7 +35,7 @@ pub fn GroupPicker(
                 value=name
                 on_change=move |name: String| url.push(&[("group", &name), ("off", "")])
             />
-            <button id="edit-groups" on:click=move |_| open.set(true)>
+            <button data-edits id="edit-groups" on:click=move |_| open.set(true)>
                 {move || if name.read().is_empty() { "Save…" } else { "Edit…" }}
             </button>
         </div>

@@ -199,7 +199,9 @@ fn FittedFile() -> impl IntoView {
         <p>
             "A Jacobian lens is a file fitted to this model: a torch.save dictionary whose J maps each layer to a square matrix."
         </p>
-        <FileButton label="Choose a fitted file…" on_files=add />
+        <div data-edits>
+            <FileButton label="Choose a fitted file…" on_files=add />
+        </div>
         <p class="refusal" role="alert">
             {submission.refusal}
         </p>

@@ -14,7 +14,7 @@ use std::str::FromStr;
 pub fn controls(shown: Shown) -> impl IntoView {
     let [is_scanning, is_testing, is_setting] = [(); 3].map(|()| RwSignal::new(false));
     view! {
-        <div class="toolbar">
+        <div data-edits class="toolbar">
             <button class="primary" on:click=move |_| is_scanning.set(true)>
                 "Scan more…"
             </button>

@@ -84,7 +84,7 @@ pub fn page(shown: Shown) -> impl IntoView {
                 <h3>"Does a specimen at a nearby dose find itself?"</h3>
                 <p id="check">{check}</p>
                 <div>
-                    <button on:click=move |_| {
+                    <button data-edits on:click=move |_| {
                         lab.send(Action::Start(shown.task(Work::Check)))
                     }>"Measure it"</button>
                     {unfinished(move |task| *task == shown.task(Work::Check))}

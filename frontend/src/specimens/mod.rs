@@ -85,7 +85,7 @@ fn parts_of(shown: Shown) -> impl IntoView {
             move || part.get().unwrap_or_default() == own && (!own.is_empty() || name.read().is_none());
         let address = shown.address(&[("view", own)]);
         view! {
-            <a href=address aria-current=move || is_current().then_some("page")>
+            <a href=address data-edits=own == "playground" aria-current=move || is_current().then_some("page")>
                 {title}
             </a>
         }
@@ -150,7 +150,7 @@ fn invitation() -> impl IntoView {
                      words each one pushes, tests the promising ones on prompts, and finds their neighbours."
                 </p>
                 <p>"This one will be of "<b>{model}</b>". It starts with a few hundred specimens."</p>
-                <button
+                <button data-edits
                     class="primary"
                     hidden=is_started
                     on:click=move |_| lab.send(Action::Start(Task::StartCatalog))

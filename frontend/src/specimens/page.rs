@@ -42,7 +42,7 @@ pub fn page(shown: Shown, name: &str) -> AnyView {
     Effect::new(move |has_asked: Option<bool>| {
         let has_job =
             lab.jobs.read_untracked().iter().any(|job| job.task == examine && job.state != JobState::Done);
-        let asks = is_lacking.get() && has_asked != Some(true) && !has_job;
+        let asks = is_lacking.get() && has_asked != Some(true) && !has_job && !lab.is_viewer.get_untracked();
         if asks {
             lab.send(Action::Start(examine.clone()));
         }
@@ -89,7 +89,7 @@ fn document(shown: Shown, view: &SpecimenView) -> impl IntoView + use<> {
                     <p id="status">
                         {status(entry.status)}" "<span class="muted">{view.reason.clone()}</span>
                     </p>
-                    <div class="toolbar">
+                    <div data-edits class="toolbar">
                         <button
                             class="primary"
                             hidden=matches!(entry.status, Status::Complete | Status::Control)

@@ -119,7 +119,8 @@ pub fn page(shown: Shown, name: Option<String>) -> impl IntoView {
                     )}
                 </p>
             </header>
-            <form
+            <p class="muted" hidden=move || !lab.is_viewer.get()>{lab.cannot_run}</p>
+            <form data-edits
                 class="card"
                 on:submit=move |event| {
                     event.prevent_default();

@@ -16,14 +16,23 @@ mod specimens;
 
 use crate::terminal::Meter;
 use anyhow::Result;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use options::Options;
 use routescope_lab::{Lab, starter};
 use serde_json::json;
+use std::io::Write;
+
+const EXAMPLES: &str = "\
+Examples:
+  routescope                                  Open a starter lab in ./lab, and serve it
+  routescope capture book.txt                 Record which experts a text uses
+  routescope discover book --contrast layout=prose:verse --top 6 --save prose
+  routescope serve --host 0.0.0.0             Share the lab, with links for editors and viewers
+  routescope models                           See which models fit this machine";
 
 /// Look inside mixture-of-experts language models. With no command, serves the lab.
 #[derive(Parser)]
-#[command(name = "routescope", version)]
+#[command(name = "routescope", version, after_help = EXAMPLES)]
 pub struct Cli {
     #[command(subcommand)]
     command: Option<Command>,
@@ -33,7 +42,7 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Serve the lab to a browser on this machine. An empty lab gets the starter corpora
+    /// Serve the lab to a browser, on this machine or to a whole group. An empty lab gets the starter corpora
     Serve(serve::Serve),
     /// Record which experts each token of a corpus uses
     Capture(capture::Capture),
@@ -67,6 +76,8 @@ enum Command {
     Models(models::Models),
     /// Add the starter corpora to the lab, capture them and compute their groups
     Starter,
+    /// Print a script that completes commands in a shell, such as `source <(routescope completions bash)`
+    Completions { shell: clap_complete::Shell },
 }
 
 impl Cli {
@@ -88,6 +99,11 @@ impl Cli {
             Command::Lens(command) => command.run(options),
             Command::Models(command) => command.run(options),
             Command::Starter => build_starter(options),
+            Command::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Self::command(), "routescope", &mut script);
+                Ok(std::io::stdout().write_all(&script)?)
+            }
         }
     }
 }

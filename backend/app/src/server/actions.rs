@@ -1,26 +1,25 @@
 //! Every change that a page can make.
 
-use super::State;
-use super::session::{Session, answer};
-use actix_web::web::{Bytes, Data};
-use actix_web::{HttpResponse, post};
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use super::session::{Format, Session, answer};
+use actix_web::web::Bytes;
+use actix_web::{HttpRequest, HttpResponse, post};
+use anyhow::{Context, Result, anyhow, bail};
 use routescope_corpus::{Passage, gutenberg};
 use routescope_lab::imported::{self, Input};
 use routescope_lab::{imports, specimens, tasks};
 use routescope_shared::api::{Action, Group, MAX_UPLOAD_BYTES, Outcome};
 use routescope_shared::corpus::PASTED_CORPUS;
 use routescope_shared::job::Task;
-use routescope_shared::wire;
 
 #[post("/actions")]
-pub async fn act(state: Data<State>, body: Result<Bytes, actix_web::Error>) -> HttpResponse {
+pub async fn act(request: HttpRequest, body: Result<Bytes, actix_web::Error>) -> HttpResponse {
     let body = body.map_err(|_| {
         anyhow!("a page can send {} MB at once; use the command line for more", MAX_UPLOAD_BYTES >> 20)
     });
-    answer(state, move |session| {
-        let outcome = perform(session, wire::decode(&body?)?)?;
-        session.state.wake_worker.send(()).context("the worker has stopped")?;
+    let format = Format::sent_by(&request).expect("the guard refuses other types");
+    answer(request, move |session| {
+        let outcome = perform(session, format.decode(&body?)?)?;
+        session.state.worker.as_ref().context("this server is read-only")?.wake()?;
         Ok(outcome)
     })
     .await
@@ -63,12 +62,7 @@ fn perform(session: &Session, action: Action) -> Result<Outcome> {
                 reader: Box::new(&own.bytes[..]),
             });
             let receipt = imported::import(lab, inputs.collect(), &options, None, &mut |_| Ok(()))?;
-            receipt.corpora.first().inspect(|corpus| session.browse(corpus.origin.model.clone()));
             return Ok(Outcome::Receipt(receipt));
-        }
-        Action::Browse(name) => {
-            ensure!(session.models()?.contains(&name), "this lab has no model {name}");
-            session.browse(name)
         }
         Action::Relabel { passages, key, value } => _ = lab.relabel(&passages, &key, &value)?,
         Action::Delete(passages) => _ = lab.delete(&passages)?,
@@ -101,7 +95,9 @@ fn perform(session: &Session, action: Action) -> Result<Outcome> {
         Action::MoveClaim(id, step) => lab.move_claim(id, step)?,
         Action::DeleteClaim(id) => lab.delete_claim(id)?,
         Action::Cancel(job) => lab.cancel_job(job)?,
-        Action::Resume(job) => lab.resume_job(job)?,
+        Action::Resume(job) => {
+            lab.check_queue(&session.state.model_name).and_then(|()| lab.resume_job(job))?
+        }
         Action::SaveGroup { name, experts, picked_on } => {
             lab.add_picked_group(session.model()?, Group::picked(name, experts), picked_on)?
         }

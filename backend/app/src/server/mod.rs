@@ -1,36 +1,87 @@
 //! The HTTP server: the embedded page and its API.
 
+mod access;
 mod actions;
 mod api;
 mod assets;
 mod guard;
 mod session;
 
-use actix_web::{App, HttpServer, middleware, web};
+pub use access::{Access, Tokens};
+
+use crate::worker::WorkerHandle;
+use actix_web::rt::signal::unix::{SignalKind, signal};
+use actix_web::{App, HttpResponse, HttpServer, middleware::from_fn, web};
 use anyhow::Result;
+use routescope_lab::Lab;
 use routescope_shared::api::MAX_UPLOAD_BYTES;
-use std::{net::TcpListener, path::PathBuf, sync::Mutex, sync::mpsc::Sender};
+use serde_json::json;
+use std::{net::TcpListener, path::PathBuf, task::Poll};
+
+/// How long requests under way may take to finish when the server is told to stop.
+const DRAIN_SECONDS: u64 = 5;
 
 pub struct State {
     pub lab_folder: PathBuf,
-    /// The model that the worker runs, and the one that the pages show.
+    /// The model that the worker runs, and the one that is shown unless a request names another.
     pub model_name: String,
-    pub browsed: Mutex<String>,
-    pub wake_worker: Sender<()>,
+    pub browsed: String,
+    /// `None` on a read-only server.
+    pub worker: Option<WorkerHandle>,
 }
 
-pub fn run(listener: TcpListener, state: State) -> Result<()> {
-    let state = web::Data::new(state);
+impl State {
+    fn open_lab(&self) -> Result<Lab> {
+        if self.worker.is_some() {
+            Lab::open(&self.lab_folder)
+        } else {
+            Lab::open_read_only(&self.lab_folder)
+        }
+    }
+}
+
+/// Until Ctrl+C or SIGTERM. `announce` is called once those are heard.
+pub fn run(
+    listener: TcpListener,
+    state: State,
+    access: Access,
+    announce: impl FnOnce() -> Result<()>,
+) -> Result<()> {
+    let (state, access) = (web::Data::new(state), web::Data::new(access));
+    let served = state.clone();
     let server = HttpServer::new(move || {
+        let api = web::scope("/api").wrap(from_fn(guard::admit)).configure(api::routes);
         App::new()
-            .app_data(state.clone())
+            .app_data(served.clone())
+            .app_data(access.clone())
             .app_data(web::PayloadConfig::new(MAX_UPLOAD_BYTES))
-            .wrap(middleware::from_fn(guard::refuse_other_sites))
+            .wrap(from_fn(guard::refuse_other_sites))
             .wrap(guard::headers())
-            .service(web::scope("/api").configure(api::routes).service(actions::act))
+            .service(api.service((actions::act, access::sign_in)))
+            .route("/health", web::get().to(health))
             .service(web::resource("/{file:[^/]*}").get(assets::serve))
     });
-    // These threads only move bytes; reads of the lab go to the blocking pool.
-    let server = server.workers(2).shutdown_timeout(1).listen(listener)?;
-    Ok(actix_web::rt::System::new().block_on(async { server.run().await })?)
+    // These threads only move bytes; reads of the lab go to their blocking pools.
+    let server = server.workers(2).worker_max_blocking_threads(16).shutdown_timeout(DRAIN_SECONDS);
+    actix_web::rt::System::new().block_on(async {
+        // By itself, actix drops its requests on Ctrl+C.
+        let mut signals = [signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?];
+        let stop = std::future::poll_fn(move |context| {
+            let is_heard = signals.iter_mut().any(|signal| signal.poll_recv(context).is_ready());
+            if is_heard { Poll::Ready(()) } else { Poll::Pending }
+        });
+        announce()?;
+        anyhow::Ok(server.shutdown_signal(stop).listen(listener)?.run().await?)
+    })?;
+    state.worker.iter().for_each(WorkerHandle::stop);
+    Ok(())
+}
+
+/// Needs no token, and tells nothing of the lab.
+async fn health(state: web::Data<State>) -> HttpResponse {
+    let check = move || state.worker.as_ref().is_none_or(WorkerHandle::is_alive) && state.open_lab().is_ok();
+    match web::block(check).await {
+        Ok(true) => HttpResponse::Ok().json(json!({ "status": "ok" })),
+        _ => HttpResponse::ServiceUnavailable().json(json!({ "status": "failing" })),
+    }
 }

@@ -1,18 +1,69 @@
 //! One request's view of the lab.
 
 use super::State;
-use actix_web::HttpResponse;
-use actix_web::web::{self, Data};
-use anyhow::{Context, Result, anyhow};
+use actix_web::http::StatusCode;
+use actix_web::http::header::{ACCEPT, ContentType, VARY, WWW_AUTHENTICATE};
+use actix_web::web::{self, Data, Query};
+use actix_web::{HttpMessage, HttpRequest, HttpResponse};
+use anyhow::{Context, Result, ensure};
 use routescope_lab::{Lab, StoredModel};
+use routescope_shared::api::Role;
 use routescope_shared::wire;
-use serde::Serialize;
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde_json::json;
 use std::collections::BTreeSet;
-use std::sync::PoisonError;
+
+const JSON_TYPE: &str = "application/json";
+
+/// The page speaks the first, and asks for it by name.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Format {
+    Wire,
+    Json,
+}
+
+impl Format {
+    pub fn wanted_by(request: &HttpRequest) -> Self {
+        let is_wire = request.headers().get(ACCEPT).is_some_and(|accepted| accepted == wire::CONTENT_TYPE);
+        if is_wire { Self::Wire } else { Self::Json }
+    }
+
+    pub fn sent_by(request: &HttpRequest) -> Option<Self> {
+        [Self::Wire, Self::Json].into_iter().find(|format| request.content_type() == format.content_type())
+    }
+
+    fn content_type(self) -> &'static str {
+        if self == Self::Wire { wire::CONTENT_TYPE } else { JSON_TYPE }
+    }
+
+    pub fn encode(self, message: &impl Serialize) -> Result<Vec<u8>> {
+        Ok(if self == Self::Wire { wire::encode(message) } else { serde_json::to_vec(message)? })
+    }
+
+    pub fn decode<T: DeserializeOwned>(self, bytes: &[u8]) -> Result<T> {
+        match self {
+            Self::Wire => Ok(wire::decode(bytes)?),
+            Self::Json => serde_json::from_slice(bytes).context("the request is not understood"),
+        }
+    }
+
+    /// `reason` is one sentence.
+    pub fn failure(self, status: StatusCode, reason: &str) -> HttpResponse {
+        let mut response = HttpResponse::build(status);
+        if status == StatusCode::UNAUTHORIZED {
+            response.insert_header((WWW_AUTHENTICATE, "Bearer"));
+        }
+        match self {
+            Self::Wire => response.content_type(ContentType::plaintext()).body(reason.to_owned()),
+            Self::Json => response.json(json!({ "error": reason })),
+        }
+    }
+}
 
 pub struct Session<'a> {
     pub state: &'a State,
     pub lab: Lab,
+    pub role: Role,
     /// Of the model that the pages show.
     pub model_name: String,
     /// `None` until that has first been opened or imported.
@@ -27,6 +78,9 @@ impl Session<'_> {
     /// Why no page can make the model run. Looking at an import must never set off a download.
     pub fn cannot_run(&self) -> Option<String> {
         let name = &self.model_name;
+        if self.role == Role::Viewer {
+            return Some("This lab is open for viewing only, so nothing new can be run.".into());
+        }
         if self.model.as_ref().is_some_and(|model| model.info.is_imported()) {
             return Some(format!(
                 "This lab has only imported routing of {name}. To open its weights, capture some text with it \
@@ -43,47 +97,54 @@ impl Session<'_> {
             .lab
             .model_names()?
             .into_iter()
-            .chain([&self.state.model_name, &self.model_name].map(String::clone));
+            .chain([&self.state.model_name, &self.state.browsed].map(String::clone));
         Ok(BTreeSet::from_iter(known).into_iter().collect())
-    }
-
-    pub fn browse(&self, name: String) {
-        *self.state.browsed.lock().unwrap_or_else(PoisonError::into_inner) = name;
     }
 }
 
-/// Runs `work` off the server's threads. An error goes back as one sentence of plain text.
+/// Runs `work` off the server's threads, and replies in the format that was asked for.
 pub async fn answer<T: Serialize>(
-    state: Data<State>,
+    request: HttpRequest,
     work: impl FnOnce(&Session) -> Result<T> + Send + 'static,
 ) -> HttpResponse {
-    respond(state, wire::CONTENT_TYPE, |session| Ok(wire::encode(&work(session)?))).await
+    let format = Format::wanted_by(&request);
+    respond(request, format.content_type(), move |session| format.encode(&work(session)?)).await
 }
 
 /// Likewise for a file that the browser saves, and never shows as a page of this site.
 pub async fn download(
-    state: Data<State>,
+    request: HttpRequest,
     work: impl FnOnce(&Session) -> Result<Vec<u8>> + Send + 'static,
 ) -> HttpResponse {
-    respond(state, "application/octet-stream", work).await
+    respond(request, "application/octet-stream", work).await
 }
 
 async fn respond(
-    state: Data<State>,
+    request: HttpRequest,
     content_type: &str,
     work: impl FnOnce(&Session) -> Result<Vec<u8>> + Send + 'static,
 ) -> HttpResponse {
+    #[derive(Deserialize)]
+    struct Common {
+        model: String,
+    }
+    let state = request.app_data::<Data<State>>().expect("the app has its state").clone();
+    let role = *request.extensions().get::<Role>().expect("the guard admits every request to the API");
+    let named = Query::<Common>::from_query(request.query_string()).ok().map(|common| common.0.model);
     let encoded = web::block(move || {
-        let lab = Lab::open(&state.lab_folder)?;
-        let model_name = state.browsed.lock().unwrap_or_else(PoisonError::into_inner).clone();
-        let model = lab.latest_model(Some(&model_name))?;
-        work(&Session { state: &state, lab, model_name, model })
+        let (lab, model_name) = (state.open_lab()?, named.unwrap_or(state.browsed.clone()));
+        let session =
+            Session { state: &state, model: lab.latest_model(Some(&model_name))?, lab, role, model_name };
+        let is_known = session.model.is_some() || session.models()?.contains(&session.model_name);
+        ensure!(is_known, "this lab has no model {}", session.model_name);
+        work(&session)
     });
-    let failure = match encoded.await {
-        Ok(Ok(bytes)) => return HttpResponse::Ok().content_type(content_type).body(bytes),
-        Ok(Err(error)) => (HttpResponse::BadRequest(), error),
-        Err(_) => (HttpResponse::InternalServerError(), anyhow!("a bug in Routescope stopped this request")),
+    let (status, reason) = match encoded.await {
+        Ok(Ok(bytes)) => {
+            return HttpResponse::Ok().content_type(content_type).insert_header((VARY, "Accept")).body(bytes);
+        }
+        Ok(Err(error)) => (StatusCode::BAD_REQUEST, crate::explain(&error)),
+        Err(_) => (StatusCode::INTERNAL_SERVER_ERROR, "A bug in Routescope stopped this request.".into()),
     };
-    let (mut response, error) = failure;
-    response.content_type("text/plain; charset=utf-8").body(crate::explain(&error))
+    Format::wanted_by(&request).failure(status, &reason)
 }
