@@ -38,10 +38,21 @@ pub fn SignIn() -> impl IntoView {
             <Notice title="Sign in to this lab">
                 <p>"Open the link that whoever runs the server gave you, or paste it here."</p>
                 <form class="toolbar" on:submit=submit>
-                    <input type="password" class="grow" aria-label="Link or token" required autofocus bind:value=typed />
-                    <button class="primary" type="submit">"Sign in"</button>
+                    <input
+                        type="password"
+                        class="grow"
+                        aria-label="Link or token"
+                        required
+                        autofocus
+                        bind:value=typed
+                    />
+                    <button class="primary" type="submit">
+                        "Sign in"
+                    </button>
                 </form>
-                <p class="refusal" role="alert">{move || lab.complaint.get().map(|failure| failure.to_string())}</p>
+                <div class="refusal" role="alert">
+                    {move || lab.complaint.get().map(|failure| failure.to_string())}
+                </div>
             </Notice>
         </div>
     }

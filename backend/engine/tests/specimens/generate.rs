@@ -81,6 +81,30 @@ fn qwen3_5_stops_at_both_its_tokens_whatever_its_files_name() {
 }
 
 #[test]
+fn experts_that_are_fused_into_two_tensors_give_the_same_replies() {
+    let folder = copy_with("qwen3.5-moe", &[]);
+    let (model, path) = (open(&fixture("qwen3.5-moe")), folder.path().join("model.safetensors"));
+    let mut tensors = candle_core::safetensors::load(&path, &Device::Cpu).unwrap();
+    for layer in &model.info.geometry.routed_layers {
+        let prefix = format!("model.layers.{layer}.mlp.experts");
+        for (fused, names) in [("gate_up_proj", &["gate", "up"][..]), ("down_proj", &["down"])] {
+            let expert = |index| {
+                let parts = names
+                    .iter()
+                    .map(|name| tensors.remove(&format!("{prefix}.{index}.{name}_proj.weight")).unwrap());
+                Tensor::cat(&Vec::from_iter(parts), 0).unwrap()
+            };
+            let stacked =
+                Tensor::stack(&Vec::from_iter((0..model.info.geometry.experts).map(expert)), 0).unwrap();
+            tensors.insert(format!("{prefix}.{fused}"), stacked);
+        }
+    }
+    candle_core::safetensors::save(&tensors, &path).unwrap();
+    let requests = [unsteered(vec![5, 6, 7])];
+    assert_eq!(generate(&open(folder.path()), &requests, 30), generate(&model, &requests, 30));
+}
+
+#[test]
 fn a_reply_depends_neither_on_its_batch_nor_on_the_threads() {
     for model in cpus().map(|backend| llama(backend, Precision::Fast)) {
         let requests = requests(&model, &ORACLE);
