@@ -211,12 +211,15 @@ fn a_body_is_refused_before_it_is_sent_and_the_queue_has_a_limit() {
     start(101).unwrap();
 
     let address = server.url.replace("http://", "").replace('/', "");
-    let stall = |_| {
+    let stall = || {
         let mut socket = TcpStream::connect(&address).unwrap();
         write!(socket, "{}\r\nHost: localhost\r\n\r\n", post(TOKEN, 9)).map(|()| socket).unwrap()
     };
-    let uploads = Vec::from_iter((0..12).map(stall));
-    eventually("the uploads to fill up", || (paste(&server).0 == 503).then_some(()));
+    let mut uploads = Vec::new();
+    eventually("the uploads to fill up", || {
+        uploads.push(stall());
+        (paste(&server).0 == 503).then_some(())
+    });
     assert_eq!(ask(&server, "api/overview", None).0, 200);
     drop(uploads);
     eventually("room for an upload", || (paste(&server).0 != 503).then_some(()));
