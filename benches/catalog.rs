@@ -1,4 +1,4 @@
-//! Times a catalog of Qwen3.5-4B's size over HTTP and in Chromium: `./run cargo bench --bench catalog`.
+//! Times a catalog of Qwen3.5-4B's size over HTTP, in Chromium and published: `./run cargo bench --bench catalog`.
 //!
 //! Its 589,824 specimens are random, and one in fifty has replies. The lab is kept for the next run.
 
@@ -14,7 +14,7 @@ use routescope_shared::specimens::trial::Reply;
 use routescope_shared::specimens::{Catalog, Measures, Row, Site, Sweep, Tier};
 use std::path::Path;
 use std::time::Instant;
-use support::{Page, TempLab, fixture};
+use support::{FileServer, Page, TempLab, fixture};
 use timing::{RUNS, open, quantile};
 
 const LAYERS: usize = 32;
@@ -71,6 +71,37 @@ fn main() {
         .lines()
         .filter(|line| line.starts_with("VmHWM"))
         .for_each(|line| println!("\nThe server's peak memory, {line}"));
+    drop((page, server));
+    publish(&lab, &folder);
+}
+
+fn publish(lab: &TempLab, folder: &Path) {
+    _ = std::fs::remove_dir_all(folder.join("cache"));
+    for name in ["Publishing", "Publishing again"] {
+        let (started, site) = (Instant::now(), lab.ask("publish site"));
+        println!(
+            "{name}: {:.0} s, {} files, {} bytes",
+            started.elapsed().as_secs_f64(),
+            site["files"],
+            site["bytes"]
+        );
+    }
+    println!("\nFrom a plain file server, with nothing cached (ms and kB):");
+    let host = FileServer::start(lab.path("site"));
+    for (name, query, ready) in [
+        ("story", "", ".prose"),
+        ("catalog", "?page=specimens", ".specimen-link"),
+        ("specimen", "?page=specimens&specimen=L3N650%2B1", "#by-quirks a"),
+        ("search for an id", "?page=specimens&q=L3N654", ".specimen-link"),
+        ("search for a quirk or reply", "?page=specimens&q=abc", ".specimen-link"),
+    ] {
+        let page = Page::open_at(&host.url, query, &[]);
+        page.wait_for(ready);
+        let time: f64 = page.eval("performance.now()");
+        page.wait_until_loaded();
+        let bytes: usize = host.log.lock().unwrap().drain(..).filter_map(|own| own.1).sum();
+        println!("  {name:34}{time:6.0}{:8}", bytes / 1000);
+    }
 }
 
 /// Adds the large catalog, after the pattern of the lab's tiny one.

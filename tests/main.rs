@@ -17,6 +17,7 @@ mod jobs;
 mod lens;
 mod models;
 mod parity;
+mod publish;
 mod server;
 mod sharing;
 mod specimens;

@@ -1,7 +1,7 @@
 //! A server for several people: tokens, read-only, JSON, limits and stopping.
 
 use crate::support::{
-    MockHub, Server, Storage, TempLab, assert_contains, eventually, manual_block, passages_file,
+    MockHub, Server, Storage, TempLab, assert_contains, eventually, files_in, manual_block, passages_file,
 };
 use routescope_shared::api::Action;
 use routescope_shared::job::{JobState, Task};
@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use std::collections::BTreeMap;
 use std::io::{Read, Write};
 use std::net::TcpStream;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 
 const TOKEN: &str = "an-editors-own-token";
@@ -114,15 +114,11 @@ fn a_proxy_before_a_server_without_tokens_is_refused() {
     assert_eq!(status_of(&server, "GET /api/overview HTTP/1.0"), "403");
 }
 
-fn contents(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
-    let paths = folder.read_dir().unwrap().map(|entry| entry.unwrap().path());
-    let read = |path: PathBuf| {
-        if path.is_dir() { contents(&path) } else { [(path.clone(), std::fs::read(path).unwrap())].into() }
-    };
+fn contents(folder: &Path) -> BTreeMap<String, Vec<u8>> {
     // A reader of a logged database makes an index of the log, and an empty log.
-    paths
-        .flat_map(read)
-        .filter(|(path, bytes)| !bytes.is_empty() && !path.ends_with("lab.sqlite-shm"))
+    files_in(folder)
+        .into_iter()
+        .filter(|(name, bytes)| !bytes.is_empty() && name != "lab.sqlite-shm")
         .collect()
 }
 
@@ -136,7 +132,7 @@ fn a_read_only_server_loads_no_model_starts_no_job_and_changes_nothing() {
     std::fs::remove_dir_all(lab.path("hub-home")).unwrap();
     let before = (contents(&lab.path("lab")), hub.take_requests()).0;
 
-    let mut server = lab.serve_with(&["--read-only", "--token", TOKEN]);
+    let mut server = lab.serve_with(&["--read-only", "--private", "--token", TOKEN]);
     server.token = Some(TOKEN.into());
     assert_eq!(paste(&server), (403, json!({ "error": "This server is read-only." })));
     for path in
@@ -260,7 +256,7 @@ fn a_stopped_server_finishes_its_requests_and_leaves_its_job_for_the_next() {
         assert_contains(&std::io::read_to_string(socket).unwrap(), "200 OK");
         assert!(server.process.wait().unwrap().success());
 
-        assert_eq!(lab.serve_with(&["--read-only"]).job(&task).state, JobState::Queued);
+        assert_eq!(lab.serve_with(&["--read-only", "--private"]).job(&task).state, JobState::Queued);
         hub.set_storage(Storage::Working);
         assert!(lab.serve().wait_for_jobs().jobs.iter().map(|job| job.state).eq([JobState::Done; 2]));
     }

@@ -31,11 +31,11 @@ fn main() -> Result<()> {
         "the frontend did not build; it needs the {TARGET} target, which ./run installs"
     );
 
+    // Classic scripts, since a page that is opened from a disk can load no module.
     wasm_bindgen_cli_support::Bindgen::new()
         .input_path(target_folder.join(TARGET).join("wasm/routescope-frontend.wasm"))
         .out_name("app")
-        .web(true)?
-        .omit_default_module_path(false)
+        .no_modules(true)?
         .remove_name_section(true)
         .generate(&out)?;
 
@@ -45,15 +45,16 @@ fn main() -> Result<()> {
         if let Some(rest) = line.strip_prefix(r#"<link data-trunk rel="css" href=""#) {
             styles += &fs::read_to_string(root.join("static").join(rest.trim_end_matches("\">")))?;
         } else if line.starts_with(r#"<link data-trunk rel="rust""#) {
-            page += r#"<link rel="stylesheet" href="app.css"><script type="module" src="app.js"></script>"#;
+            page += r#"<link rel="stylesheet" href="app.css"><script defer src="app.js"></script>"#;
         } else {
             page += &format!("{line}\n");
         }
     }
     fs::write(out.join("index.html"), page)?;
     fs::write(out.join("app.css"), styles)?;
-    // The bindings only export their loader, and the page's security policy allows no inline script.
-    fs::write(out.join("app.js"), fs::read_to_string(out.join("app.js"))? + "\n__wbg_init();\n")?;
+    // The page's security policy allows no inline script. A site has a loader of its own, which comes first.
+    let start = "\nwindow.siteFile ? startSite() : wasm_bindgen({ module_or_path: \"app_bg.wasm\" });\n";
+    fs::write(out.join("app.js"), fs::read_to_string(out.join("app.js"))? + start)?;
 
     // Compressed once and hard, the WASM is a quarter smaller than a server would make it on the fly.
     for file in ["index.html", "app.css", "app.js", "app_bg.wasm"] {

@@ -1,17 +1,17 @@
 //! Requests to the server. Paths are relative, so that the app works under any prefix.
 
 use crate::lab::Lab;
+use crate::site::{self, Answer};
 use crate::ui::{Notice, Skeleton, remounted};
 use crate::url::{Parameters, query};
 use gloo_net::http::{Request, RequestBuilder, Response};
 use leptos::prelude::*;
 use leptos::task::spawn_local;
 use routescope_shared::api::{Action, Outcome};
+use routescope_shared::view::View;
 use routescope_shared::wire::{self, WireError};
 use serde::de::DeserializeOwned;
-use std::{fmt, sync::Arc};
-
-const MODEL_KEY: &str = "routescope-model";
+use std::{fmt, pin::Pin, sync::Arc};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Failure {
@@ -39,38 +39,43 @@ pub fn with_query(path: &str, parameters: &Parameters) -> String {
     format!("{path}{}", query(parameters).trim_end_matches('?'))
 }
 
-/// The model that this tab shows, if it chose one. Other people on the server may be looking at others.
-pub fn chosen_model() -> Option<String> {
-    window().session_storage().ok()??.get_item(MODEL_KEY).ok()?.filter(|name| !name.is_empty())
-}
-
-/// An empty name is the server's own choice.
-pub fn choose_model(name: &str) {
-    _ = window().session_storage().ok().flatten().map(|storage| storage.set_item(MODEL_KEY, name));
-}
-
-fn request(method: fn(&str) -> RequestBuilder, path: &str) -> RequestBuilder {
-    // The stamp keeps cached pieces of another version apart.
-    let common = [("v", Some(wire::STAMP.into())), ("model", chosen_model())];
-    let common = query(&common.into_iter().filter_map(|(key, value)| Some((key.into(), value?))).collect());
+/// With the stamp, which keeps cached pieces of another version apart. An empty `model` is the server's own choice.
+pub fn address(model: &str, path: &str) -> String {
     let joint = if path.contains('?') { '&' } else { '?' };
-    method(&format!("api/{path}{joint}{}", &common[1..])).header("Accept", wire::CONTENT_TYPE)
+    format!("api/{path}{joint}{}", &View::of(&[("v", wire::STAMP), ("model", model)]).to_string()[1..])
 }
 
-pub async fn get<T: DeserializeOwned>(path: &str) -> Result<T, Failure> {
-    decode(&body(request(Request::get, path).send().await).await?)
+fn request(method: fn(&str) -> RequestBuilder, model: &str, path: &str) -> RequestBuilder {
+    method(&address(model, path)).header("Accept", wire::CONTENT_TYPE)
 }
 
-pub async fn post(action: &Action) -> Result<Outcome, Failure> {
+/// Not generic, so that the app holds one copy of it.
+async fn answer(model: &str, path: &str) -> Result<Answer, Failure> {
+    match site::is_site() {
+        true => site::answer(model, path).await,
+        false => body(request(Request::get, model, path).send().await).await.map(Answer::Encoded),
+    }
+}
+
+pub async fn get<T: DeserializeOwned + 'static>(model: &str, path: &str) -> Result<T, Failure> {
+    let answer: Pin<Box<dyn Future<Output = _>>> = Box::pin(answer(model, path));
+    match answer.await? {
+        Answer::Encoded(bytes) => decode(&bytes),
+        Answer::Computed(value) => Ok(*value.downcast().expect("each path has one type")),
+    }
+}
+
+pub async fn post(model: &str, action: &Action) -> Result<Outcome, Failure> {
     let bytes = js_sys::Uint8Array::from(wire::encode(action).as_slice());
-    let request = request(Request::post, "actions").header("Content-Type", wire::CONTENT_TYPE).body(bytes);
+    let request =
+        request(Request::post, model, "actions").header("Content-Type", wire::CONTENT_TYPE).body(bytes);
     decode(&body(request.map_err(|_| Failure::Unreachable)?.send().await).await?)
 }
 
 /// The server answers with a cookie, which later requests and downloads carry.
 pub async fn sign_in(token: &str) -> Result<(), Failure> {
     let bearer = format!("Bearer {}", js_sys::encode_uri_component(token));
-    let request = request(Request::post, "sign-in").header("Content-Type", wire::CONTENT_TYPE);
+    let request = request(Request::post, "", "sign-in").header("Content-Type", wire::CONTENT_TYPE);
     body(request.header("Authorization", &bearer).send().await).await.map(drop)
 }
 
@@ -87,7 +92,7 @@ async fn body(response: Result<Response, gloo_net::Error>) -> Result<Vec<u8>, Fa
     }
 }
 
-fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Failure> {
+pub fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Failure> {
     wire::decode(bytes).map_err(|error| match error {
         WireError::Stale => Failure::Stale,
         damaged => Failure::Refused(damaged.to_string()),
@@ -122,7 +127,7 @@ where
         spawn_local(async move {
             let fetched = match path {
                 Some(path) => {
-                    get(&path).await.map_or_else(Remote::Failed, |value| Remote::Ready(Arc::new(value)))
+                    lab.fetch(&path).await.map_or_else(Remote::Failed, |value| Remote::Ready(Arc::new(value)))
                 }
                 None => Remote::Loading,
             };

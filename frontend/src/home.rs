@@ -97,7 +97,7 @@ pub fn Home() -> impl IntoView {
                 </table>
                 <div class="links">
                     <a data-edits href=Page::Corpora.link(&[("add", "true")])>"Add your own text…"</a>
-                    <a href=Page::Corpora.link(&[]) on:click=move |_| intake.is_open.set(true)>
+                    <a data-edits href=Page::Corpora.link(&[]) on:click=move |_| intake.is_open.set(true)>
                         "Import routing…"
                     </a>
                 </div>

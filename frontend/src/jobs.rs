@@ -6,7 +6,7 @@ use crate::url::Url;
 use leptos::prelude::*;
 use routescope_shared::api::Action;
 use routescope_shared::corpus::CorpusSummary;
-use routescope_shared::format::{counted, grouped};
+use routescope_shared::format::{counted, duration, grouped};
 use routescope_shared::job::{Job, JobId, JobState, Progress, Task};
 
 /// A button that shows the running job, and opens the list of all of them.
@@ -27,7 +27,7 @@ pub fn JobsMenu() -> impl IntoView {
     });
     let ids = move || lab.jobs.read().iter().rev().map(|job| job.id).collect::<Vec<_>>();
     view! {
-        <button class="quiet" id="jobs" aria-label="Jobs" on:click=move |_| open.set(true)>
+        <button class="quiet" hidden=lab.is_public id="jobs" aria-label="Jobs" on:click=move |_| open.set(true)>
             <span class=move || format!("dot {}", summary.get().0)></span>
             <span class="summary">{move || summary.get().1}</span>
         </button>
@@ -58,14 +58,33 @@ pub fn JobRow(id: JobId) -> impl IntoView {
         };
         Some(view! { <button data-edits on:click=move |_| lab.send(action.clone())>{label}</button> })
     };
+    // From the pace since this row first saw the phase.
+    let first_seen = Memo::new(move |first: Option<&(Progress, f64)>| {
+        let now = job.get().map(|job| job.progress).unwrap_or_default();
+        let is_same = |own: &&(Progress, f64)| {
+            (own.0.phase, own.0.total) == (now.phase, now.total) && own.0.done <= now.done
+        };
+        first.filter(is_same).copied().unwrap_or((now, js_sys::Date::now()))
+    });
+    let time_left = move || {
+        let ((first, since), now) =
+            (first_seen.get(), job.get().filter(|job| job.state == JobState::Running)?.progress);
+        let (seconds, done) = ((js_sys::Date::now() - since) / 1000.0, now.done.saturating_sub(first.done));
+        (done > 0 && seconds > 1.0).then(|| {
+            format!(
+                ", about {} left",
+                duration(seconds * now.total.saturating_sub(now.done) as f64 / done as f64)
+            )
+        })
+    };
     let filled = move || job.get().and_then(|job| share(job.progress)).map(|share| share.to_string());
     view! {
         <div class="job" class:failed=move || state.get() == Some(JobState::Failed)>
             <b>{move || job.get().map(|job| job.title)}</b>
             {button}
-            <span>{move || job.get().map(status)}</span>
+            <span>{move || job.get().map(status)}{time_left}</span>
             <Show when=move || state.get().is_some_and(JobState::is_open)>
-                <div class="meter" role="progressbar" aria-valuemax="1" aria-valuenow=filled>
+                <div class="meter" role="progressbar" aria-label="Progress" aria-valuemax="1" aria-valuenow=filled>
                     <i style:scale=move || format!("{} 1", filled().unwrap_or("0".into()))></i>
                 </div>
             </Show>

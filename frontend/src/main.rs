@@ -1,4 +1,4 @@
-//! The web app. Its state is the address's query string; its data comes from `api/`.
+//! The web app. Its state is the address's query string; its data comes from `api/`, or from a site's files.
 
 mod animation;
 mod api;
@@ -6,6 +6,8 @@ mod atlas;
 mod claims;
 mod compare;
 mod corpora;
+mod decks;
+mod embed;
 mod experiments;
 mod expert;
 mod explorer;
@@ -19,10 +21,13 @@ mod lens;
 mod lesson;
 mod page;
 mod passage;
+mod pin;
 mod scope;
 mod shell;
 mod sign_in;
+mod site;
 mod specimens;
+mod story;
 mod theme;
 mod ui;
 mod url;

@@ -4,9 +4,10 @@ use crate::figure::Rows;
 use crate::url::{Changes, Url};
 use leptos::prelude::*;
 use routescope_shared::ids::ExpertId;
+use routescope_shared::view::{PAGES, View};
 
 /// The keys of the address that go along from page to page.
-const SELECTION: [&str; 7] = ["passage", "token", "expert", "group", "off", "corpus", "layer"];
+const SELECTION: [&str; 8] = ["model", "passage", "token", "expert", "group", "off", "corpus", "layer"];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Page {
@@ -23,43 +24,55 @@ pub enum Page {
     Specimens,
     Lesson,
     Corpora,
+    Story,
+    Decks,
 }
 
 impl Page {
-    /// In the order of the menu, each with its name in the address and its title.
-    pub const ALL: [(Self, &str, &str); 13] = [
-        (Self::Home, "", "Home"),
-        (Self::Explorer, "explorer", "Explorer"),
-        (Self::Animation, "animation", "Animation"),
-        (Self::Compare, "compare", "Side by side"),
-        (Self::Atlas, "atlas", "Atlas"),
-        (Self::Expert, "expert", "Expert"),
-        (Self::Group, "group", "Group"),
-        (Self::Lens, "lens", "Lens"),
-        (Self::Experiments, "experiments", "Experiments"),
-        (Self::Claims, "claims", "Claims"),
-        (Self::Specimens, "specimens", "Specimens"),
-        (Self::Lesson, "lesson", "How routing works"),
-        (Self::Corpora, "corpora", "Corpora"),
+    /// As in [`PAGES`].
+    pub const ALL: [Self; PAGES.len()] = [
+        Self::Home,
+        Self::Explorer,
+        Self::Animation,
+        Self::Compare,
+        Self::Atlas,
+        Self::Expert,
+        Self::Group,
+        Self::Lens,
+        Self::Experiments,
+        Self::Claims,
+        Self::Specimens,
+        Self::Lesson,
+        Self::Corpora,
+        Self::Story,
+        Self::Decks,
     ];
 
     pub fn current() -> Memo<Self> {
         let named = Url::get().parameter::<String>("page");
         Memo::new(move |_| {
             Self::ALL
-                .iter()
-                .find(|page| named.read().as_deref() == Some(page.1))
-                .map_or(Self::Home, |page| page.0)
+                .into_iter()
+                .find(|page| named.read().as_deref() == Some(page.name()))
+                .unwrap_or(Self::Home)
         })
     }
 
+    fn name(self) -> &'static str {
+        PAGES[self as usize].0
+    }
+
     pub fn title(self) -> &'static str {
-        Self::ALL[self as usize].2
+        PAGES[self as usize].1
+    }
+
+    pub fn can_be_embedded(self) -> bool {
+        View::of(&[("page", self.name())]).can_be_embedded()
     }
 
     /// This page's address, with the present selection and some changes.
     pub fn address(self, url: Url, changes: Changes) -> String {
-        url.keeping(&SELECTION, &[&[("page", Self::ALL[self as usize].1)], changes].concat())
+        url.keeping(&SELECTION, &[&[("page", self.name())], changes].concat())
     }
 
     /// For an `href` that follows the selection.

@@ -4,14 +4,15 @@ use crate::api::Failure;
 use crate::jobs::JobsMenu;
 use crate::lab::{Lab, short_name};
 use crate::page::Page;
+use crate::pin::PinButton;
 use crate::scope::NeedsRouting;
 use crate::sign_in::SignIn;
 use crate::theme::{Theme, ThemeSwitch};
 use crate::ui::{Dialog, Icon, Skeleton, remounted};
 use crate::url::Url;
 use crate::{
-    animation, atlas, claims, compare, corpora, experiments, expert, explorer, group, home, lens, lesson,
-    specimens,
+    animation, atlas, claims, compare, corpora, decks, experiments, expert, explorer, group, home, lens,
+    lesson, specimens, story,
 };
 use leptos::prelude::*;
 
@@ -28,66 +29,42 @@ pub fn Shell() -> impl IntoView {
     Effect::new(move || {
         _ = document().body().map(|body| body.class_list().toggle_with_force("viewing", lab.is_viewer.get()));
     });
-    let page = Page::current();
+    let named = Page::current();
+    let page =
+        Memo::new(
+            move |_| if named.get() == Page::Home && lab.is_public.get() { Page::Story } else { named.get() },
+        );
     Effect::new(move || document().set_title(&format!("{} · Routescope", page.get().title())));
-    let tab = move |&(own, _, title): &(Page, &str, &'static str)| {
+    let is_listed = move |own: Page| match own {
+        Page::Specimens => !lab.is_public.get() || !lab.catalogs.read().is_empty(),
+        Page::Decks => !lab.is_public.get() || !lab.decks.read().is_empty(),
+        _ => true,
+    };
+    let tab = move |own: Page| {
         view! {
-            <a href=own.link(&[]) aria-current=move || (page.get() == own).then_some("page")>
-                {title}
+            <a
+                href=own.link(&[])
+                class:first=move || own == Page::Story && lab.is_public.get()
+                hidden=move || !is_listed(own)
+                aria-current=move || (page.get() == own).then_some("page")
+            >
+                {own.title()}
             </a>
         }
     };
     // Nothing on a page holds for another model.
-    let shown = move || (lab.model_name.get(), page.get());
-    let content = move || match shown().1 {
-        Page::Home => view! { <home::Home /> }.into_any(),
-        Page::Explorer => view! { <explorer::Explorer /> }.into_any(),
-        Page::Animation => view! {
-            <NeedsRouting>
-                <animation::Animation />
-            </NeedsRouting>
-        }
-        .into_any(),
-        Page::Compare => view! {
-            <NeedsRouting>
-                <compare::Compare />
-            </NeedsRouting>
-        }
-        .into_any(),
-        Page::Atlas => view! {
-            <NeedsRouting>
-                <atlas::Atlas />
-            </NeedsRouting>
-        }
-        .into_any(),
-        Page::Expert => view! {
-            <NeedsRouting>
-                <expert::Expert />
-            </NeedsRouting>
-        }
-        .into_any(),
-        Page::Group => view! {
-            <NeedsRouting>
-                <group::GroupPage />
-            </NeedsRouting>
-        }
-        .into_any(),
-        Page::Lens => view! { <lens::Lens /> }.into_any(),
-        Page::Experiments => view! { <experiments::Experiments /> }.into_any(),
-        Page::Claims => view! { <claims::Claims /> }.into_any(),
-        Page::Specimens => view! { <specimens::Specimens /> }.into_any(),
-        Page::Lesson => view! { <lesson::Lesson /> }.into_any(),
-        Page::Corpora => view! { <corpora::Corpora /> }.into_any(),
-    };
+    let content = move || content((lab.model_name.get(), page.get()).1);
     view! {
-        <header class="masthead">
+        <header class="masthead" class:unknown=move || !has_answered.get()>
             <a class="brand" href=Page::Home.link(&[])>
                 {Icon::Logo.view()}
                 "Routescope"
             </a>
-            <nav aria-label="Pages">{Page::ALL[1..].iter().map(tab).collect_view()}</nav>
+            <nav aria-label="Pages">{Page::ALL[1..].iter().copied().map(tab).collect_view()}</nav>
+            <h1 class="unseen page-name">{move || page.get().title()}</h1>
             <ModelBadge />
-            <span class="tag role" hidden=move || !lab.is_viewer.get()>"View only"</span>
+            <span class="tag role" hidden=move || !lab.is_viewer.get() || lab.is_public.get()>"View only"</span>
+            <PinButton />
             <JobsMenu />
             <ThemeSwitch />
         </header>
@@ -103,6 +80,27 @@ pub fn Shell() -> impl IntoView {
             <corpora::RoutingForm intake />
         </Dialog>
     }
+}
+
+pub fn content(page: Page) -> AnyView {
+    let routed = |page: fn() -> AnyView| view! { <NeedsRouting>{page()}</NeedsRouting> }.into_any();
+    untrack(|| match page {
+        Page::Home => home::Home().into_any(),
+        Page::Explorer => explorer::Explorer().into_any(),
+        Page::Animation => routed(|| animation::Animation().into_any()),
+        Page::Compare => routed(|| compare::Compare().into_any()),
+        Page::Atlas => routed(|| atlas::Atlas().into_any()),
+        Page::Expert => routed(|| expert::Expert().into_any()),
+        Page::Group => routed(|| group::GroupPage().into_any()),
+        Page::Lens => lens::Lens().into_any(),
+        Page::Experiments => experiments::Experiments().into_any(),
+        Page::Claims => claims::Claims().into_any(),
+        Page::Specimens => specimens::Specimens().into_any(),
+        Page::Lesson => lesson::Lesson().into_any(),
+        Page::Corpora => corpora::Corpora().into_any(),
+        Page::Story => story::StoryPage().into_any(),
+        Page::Decks => decks::Decks().into_any(),
+    })
 }
 
 #[component]

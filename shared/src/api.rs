@@ -2,6 +2,7 @@
 
 use crate::claim::{ClaimId, Step};
 use crate::corpus::{CorpusSummary, Passages, Preview};
+use crate::deck::{DeckEdit, DeckId, Slide};
 use crate::edits::Edits;
 use crate::experiment::Cost;
 use crate::geometry::Geometry;
@@ -12,10 +13,12 @@ use crate::job::{Job, JobId, Task};
 use crate::relay::Layout;
 use crate::report::ReportId;
 use crate::specimens::{CatalogId, Settings};
+use crate::story::Block;
 use crate::sums::Sums;
 use crate::text::Span;
 use crate::variant::Variant;
 use crate::verses::Verse;
+use crate::view::View;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
@@ -27,12 +30,25 @@ pub type Labels = BTreeMap<String, String>;
 /// The most that a page may post at once.
 pub const MAX_UPLOAD_BYTES: usize = 128 << 20;
 
-/// What a caller may do. On a read-only server everyone is a viewer.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+/// What a caller may see and do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Role {
+    /// Sees only what is public, as on a published site.
+    Public,
     Viewer,
     Editor,
+}
+
+impl Role {
+    /// Why it can start no work, as a sentence.
+    pub fn limit(self) -> Option<&'static str> {
+        match self {
+            Self::Public => Some("There is no model here, so only what the lab ran before can be shown."),
+            Self::Viewer => Some("This lab is open for viewing only, so nothing new can be run."),
+            Self::Editor => None,
+        }
+    }
 }
 
 /// `api/overview`: small, and polled.
@@ -40,6 +56,8 @@ pub enum Role {
 pub struct Overview {
     /// The hub id or folder of the model that the pages show.
     pub model_name: String,
+    /// That name without any folders of this machine.
+    pub public_name: String,
     /// `None` until that model has first been opened or imported.
     pub model: Option<ModelInfo>,
     pub role: Role,
@@ -52,9 +70,11 @@ pub struct Overview {
     pub groups: Vec<Group>,
     /// The ids and names of the specimen catalogs, oldest first.
     pub catalogs: Vec<(CatalogId, String)>,
+    /// The ids and titles, newest first.
+    pub decks: Vec<(DeckId, String)>,
     /// The file name of the model's Jacobian lens.
     pub fitted_lens: Option<String>,
-    /// Grows whenever passages, captures, lenses, reports, claims or catalogs change.
+    /// Grows whenever anything in the lab changes but its jobs.
     pub revision: u64,
     /// Every job that has not ended, and the latest ones that have.
     pub jobs: Vec<Job>,
@@ -206,6 +226,9 @@ pub enum Action {
         value: String,
     },
     Delete(Passages),
+    /// Whether they may be published.
+    MarkPassages(Passages, bool),
+    MarkCatalog(CatalogId, bool),
     /// Makes a fitted file the model's Jacobian lens.
     AddLens(Document),
     Start(Task),
@@ -232,6 +255,20 @@ pub enum Action {
     DeleteClaim(ClaimId),
     /// With a document, that is the new prompt suite.
     Configure(CatalogId, Settings, Option<Document>),
+    /// Refused if the story is no longer at this version.
+    SaveStory {
+        markdown: String,
+        version: u32,
+    },
+    /// Says what some Markdown would look like, and changes nothing.
+    PreviewStory(String),
+    /// At its end, with a caption.
+    AddToStory(View, String),
+    /// With a title, and any first slide.
+    AddDeck(String, Option<Slide>),
+    DraftDeck(Vec<ReportId>),
+    EditDeck(DeckId, DeckEdit),
+    DeleteDeck(DeckId),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -245,4 +282,6 @@ pub enum Outcome {
     Preview(Preview),
     Receipt(Receipt),
     Cost(Cost),
+    Deck(DeckId),
+    Blocks(Vec<Block>),
 }

@@ -106,6 +106,44 @@ impl Claim {
         self.history.iter().all(|event| event.state == ClaimState::Draft)
     }
 
+    /// As the public may read it, if it was ever published: only wording that was, and of the notes only a
+    /// retraction's. One that has been changed since shows as under review again.
+    pub fn public(&self) -> Option<Self> {
+        use ClaimState::*;
+        let last = self.history.iter().rposition(|event| event.state == Published)?;
+        let was_published =
+            |version| self.history.iter().any(|own| own.state == Published && own.version == version);
+        let shown = self
+            .history
+            .iter()
+            .filter(|own| matches!(own.state, Reviewed | Published) && was_published(own.version));
+        let mut history = Vec::from_iter(shown.map(|own| Event { notes: String::new(), ..own.clone() }));
+        let Event { date, what, notes, state, .. } = match self.now().state {
+            Published => return Some(Self { author: self.author.clone(), history }),
+            Retracted => self.now().clone(),
+            _ => {
+                let (what, notes) = ("Changed, and under review again".into(), String::new());
+                Event { what, notes, state: InReview, ..self.history[last + 1].clone() }
+            }
+        };
+        history.push(Event { date, what, notes, state, ..self.history[last].clone() });
+        Some(Self { author: self.author.clone(), history })
+    }
+
+    pub fn is_published(&self) -> bool {
+        self.now().state == ClaimState::Published
+    }
+
+    pub fn is_retracted(&self) -> bool {
+        self.now().state == ClaimState::Retracted
+    }
+
+    /// Whether something that was published no longer stands as it was.
+    pub fn is_corrected(&self) -> bool {
+        let first = self.history.iter().position(|event| event.state == ClaimState::Published);
+        first.is_some_and(|first| first + 1 < self.history.len())
+    }
+
     pub fn take(&mut self, step: Step, today: &str) -> Result<(), String> {
         use ClaimState::*;
         let now = self.now();
@@ -248,6 +286,18 @@ mod tests {
                 let is_refused = claim.take(step, "2030-01-02").is_err();
                 assert!(claim.history.starts_with(&before.history) && (!is_refused || claim == before));
                 assert!(before.now().state != Retracted || is_refused);
+            }
+            let is_published = |event: &Event| {
+                let same = |own: &&Event| (own.version, &own.evidence) == (event.version, &event.evidence);
+                claim.history.iter().filter(same).any(|own| own.state == Published)
+            };
+            assert_eq!(claim.public().is_some(), claim.history.iter().any(is_published));
+            if let Some(public) = claim.public() {
+                assert!(public.history.iter().all(|own| is_published(own) && own.notes != "Checked."));
+                assert_eq!(public.is_corrected(), claim.is_corrected());
+                for state in [Published, Retracted] {
+                    assert_eq!(public.now().state == state, claim.now().state == state);
+                }
             }
             for pair in claim.history.windows(2) {
                 let (before, after) = (&pair[0], &pair[1]);

@@ -22,6 +22,8 @@ pub struct CorpusSummary {
     pub first_passage: PassageId,
     pub passages: u64,
     pub captured: u64,
+    /// Passages that may be published.
+    pub public: u64,
     /// Passages with no capture, because the run was refused or broke an invariant. Of imported routing, the
     /// records that did not become passages.
     pub rejected: u64,
@@ -109,8 +111,21 @@ pub struct PassageSummary {
     pub opening: String,
     pub counts: TextCounts,
     pub captured: bool,
+    pub is_public: bool,
     /// `None` unless its routing was imported.
     pub imported_tokens: Option<u64>,
+}
+
+impl Listing {
+    /// From `corpora/{id}/texts` on a site, which is every passage with its whole text.
+    pub fn of(passages: &[(PassageSummary, String)], filter: &Filter, skip: usize) -> Self {
+        let kept =
+            Vec::from_iter(passages.iter().filter(|(own, text)| filter.keeps(&own.title, &own.labels, text)));
+        Self {
+            total: kept.len() as u64,
+            passages: kept.iter().skip(skip).take(LISTED).map(|own| own.0.clone()).collect(),
+        }
+    }
 }
 
 /// `api/corpora/{id}/totals`: over the captured passages that a filter keeps. With `tokens`, the sums

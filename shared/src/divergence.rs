@@ -3,9 +3,18 @@
 //! The measure is the Jensen-Shannon divergence between the sets' shares of firings over a layer's
 //! experts. Any two sets differ somewhat, so it is compared with sets made by shuffling the labels.
 
+use crate::api::Labels;
+use crate::filter::label_in;
+use crate::geometry::Geometry;
+use crate::imported::Origin;
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeSet;
 
 pub const SHUFFLES: usize = 200;
+/// With fewer works than this in a set, there are too few ways to shuffle them.
+const LEAST_WORKS: usize = 5;
+/// Beyond this many in a set, neighbouring units are shuffled together.
+const MOST_UNITS: usize = 100;
 
 /// `api/corpora/{id}/divergence`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -22,9 +31,81 @@ pub struct Divergence {
     pub units: [u64; 2],
 }
 
+/// What is shuffled. Passages of one work resemble each other, so that is whole works where there are enough.
+pub struct Units {
+    name: String,
+    counts: [usize; 2],
+    /// For each member of each set, its unit.
+    places: [Vec<usize>; 2],
+    firings: Vec<Vec<u32>>,
+}
+
+impl Units {
+    /// From the labels of each set's members, in the corpus's order. `member` says what one is.
+    pub fn new(sets: &[Vec<&Labels>; 2], member: &str, geometry: &Geometry) -> Result<Self, String> {
+        geometry.rule.ok_or("this model is dense and has no routing")?;
+        if sets.iter().any(Vec::is_empty) {
+            return Err("each of the two sets needs a captured passage".into());
+        }
+        let (name, mut places) = match sets.each_ref().map(|set| by_work(set)) {
+            [Some(first), Some(second)] => ("work", [first, second]),
+            _ => (member, sets.each_ref().map(|set| (0..set.len()).collect())),
+        };
+        let counts = places.each_ref().map(|own| own.iter().max().map_or(0, |last| last + 1));
+        let block = counts[0].max(counts[1]).div_ceil(MOST_UNITS);
+        let counts = counts.map(|count| count.div_ceil(block));
+        for (places, first) in places.iter_mut().zip([0, counts[0]]) {
+            places.iter_mut().for_each(|place| *place = first + *place / block);
+        }
+        let name = if block > 1 { format!("{block}-{name} block") } else { name.into() };
+        Ok(Self { name, counts, places, firings: vec![vec![0; geometry.cells()]; counts[0] + counts[1]] })
+    }
+
+    pub fn place(&self, set: usize, member: usize) -> usize {
+        self.places[set][member]
+    }
+
+    /// For each cell.
+    pub fn add(&mut self, place: usize, firings: impl IntoIterator<Item = u32>) {
+        self.firings[place].iter_mut().zip(firings).for_each(|(total, count)| *total += count);
+    }
+
+    pub fn compare(
+        self,
+        geometry: &Geometry,
+        origin: Option<&Origin>,
+        passages: [u64; 2],
+    ) -> Result<Divergence, String> {
+        let (first, second) = self.firings.split_at(self.counts[0]);
+        if [first, second].iter().any(|units| units.iter().flatten().all(|&count| count == 0)) {
+            return Err("one of the sets has no tokens of this kind".into());
+        }
+        let (observed, band) = against_shuffles(&self.firings, self.counts[0], geometry.experts);
+        let rows = geometry.routed_layers.iter().copied().zip(observed.into_iter().zip(band));
+        let is_missing = |layer| origin.is_some_and(|origin| origin.missing_layers.contains(&layer));
+        let (layers, (observed, band)) = rows.filter(|row| !is_missing(row.0)).unzip();
+        Ok(Divergence {
+            observed,
+            band,
+            layers,
+            passages,
+            unit: self.name,
+            units: self.counts.map(|own| own as u64),
+        })
+    }
+}
+
+/// Each member's work, numbered in the order of their names.
+fn by_work(members: &[&Labels]) -> Option<Vec<usize>> {
+    let works: Vec<String> = members.iter().map(|labels| label_in(labels, "work")).collect::<Option<_>>()?;
+    let names = Vec::from_iter(BTreeSet::from_iter(&works));
+    (names.len() >= LEAST_WORKS)
+        .then(|| works.iter().map(|work| names.partition_point(|own| *own < work)).collect())
+}
+
 /// Each unit is its firings, `[rows, experts]`. The first `first_units` are one set, the rest the other.
 /// Returns the observed divergences and their band.
-pub fn against_shuffles(units: &[Vec<u32>], first_units: usize, experts: usize) -> (Vec<f32>, Vec<[f32; 2]>) {
+fn against_shuffles(units: &[Vec<u32>], first_units: usize, experts: usize) -> (Vec<f32>, Vec<[f32; 2]>) {
     let sum = |chosen: &[usize]| {
         let mut totals = vec![0; units[0].len()];
         for &unit in chosen {
@@ -45,7 +126,8 @@ pub fn against_shuffles(units: &[Vec<u32>], first_units: usize, experts: usize) 
 
     let mut rng = fastrand::Rng::with_seed(0);
     let mut shuffle = |_| {
-        rng.shuffle(&mut order);
+        // `shuffle` draws other numbers in a browser, whose words have 32 bits.
+        (1..order.len()).for_each(|last| order.swap(last, rng.u32(..=last as u32) as usize));
         by_row(sum(&order[..first_units]))
     };
     let shuffled: Vec<Vec<f32>> = (0..SHUFFLES).map(&mut shuffle).collect();

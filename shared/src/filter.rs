@@ -37,6 +37,12 @@ impl Filter {
         narrowed
     }
 
+    /// The two sets of a contrast: those whose label `by` is `a`, and `b`.
+    pub fn sides(parameters: &BTreeMap<String, String>) -> [Self; 2] {
+        let text = |key| parameters.get(key).map_or("", String::as_str);
+        ["a", "b"].map(|side| Self::from_parameters(parameters).with(text("by"), text(side)))
+    }
+
     /// `text` is read only if there is a search.
     pub fn keeps(&self, title: &str, labels: &Labels, text: &str) -> bool {
         let has_words = || {

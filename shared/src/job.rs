@@ -92,6 +92,9 @@ pub enum Phase {
     Generating,
     Listening,
     Importing,
+    Relating,
+    WritingPassages,
+    WritingSpecimens,
 }
 
 impl Phase {
@@ -111,6 +114,9 @@ impl Phase {
             Self::Generating => "Generating",
             Self::Listening => "Reading the lab's passages",
             Self::Importing => "Importing",
+            Self::Relating => "Finding neighbours",
+            Self::WritingPassages => "Writing passages",
+            Self::WritingSpecimens => "Writing specimens",
         }
     }
 
@@ -120,7 +126,9 @@ impl Phase {
             Self::Downloading | Self::Hashing | Self::Importing => "byte",
             Self::Waiting | Self::Loading | Self::Reading => "layer",
             Self::Capturing | Self::Ablating | Self::Probing | Self::Generating | Self::Listening => "token",
-            Self::Calibrating | Self::Scanning => "specimen",
+            Self::Calibrating | Self::Scanning | Self::WritingSpecimens => "specimen",
+            Self::Relating => "pair",
+            Self::WritingPassages => "passage",
             Self::Fetching => "book",
         }
     }

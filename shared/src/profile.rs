@@ -1,11 +1,13 @@
 //! What one expert does in a corpus.
 
-use crate::api::PassageId;
+use crate::api::{Labels, PassageId};
+use crate::filter::{Facet, folded, label_in};
 use crate::ids::ExpertId;
 use crate::imported::Origin;
 use crate::sums::{Activity, CLASSES};
 use crate::text::{Span, clusters, spelling};
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 
 const TOKENS_BEFORE: usize = 22;
 const TOKENS_AFTER: usize = 14;
@@ -30,6 +32,24 @@ pub struct Profile {
     pub similar: Vec<(ExpertId, f32)>,
     /// The size of the sample that the correlations come from.
     pub similar_tokens: u64,
+}
+
+/// Each facet with the values that some of the members have.
+pub fn by_label(
+    facets: Vec<Facet>,
+    members: &[(&Labels, Activity)],
+) -> Vec<(String, Vec<(String, Activity)>)> {
+    let rates = |Facet { key, values }| {
+        let mut totals: BTreeMap<Option<String>, Activity> = BTreeMap::new();
+        for &(labels, own) in members {
+            let total = totals.entry(label_in(labels, &key)).or_default();
+            *total = [own, *total].into_iter().sum();
+        }
+        let with_total = |value: String| totals.remove(&Some(folded(&value))).map(|total| (value, total));
+        let values: Vec<_> = values.into_keys().filter_map(with_total).collect();
+        (!values.is_empty()).then_some((key, values))
+    };
+    facets.into_iter().filter_map(rates).collect()
 }
 
 /// One token in the text around it. Its strength is an expert's REAP, 1 for an imported firing, or the

@@ -127,6 +127,18 @@ impl Sums {
         self.uncaptured.clone_from(&other.uncaptured);
     }
 
+    /// The other classes go to zero.
+    pub fn keep_only(&mut self, classes: &[TokenClass]) {
+        for class in TokenClass::ALL.into_iter().filter(|class| !classes.contains(class)) {
+            let counts = [&mut self.tokens, &mut self.bare_tokens].into_iter();
+            counts
+                .chain(&mut self.firings)
+                .chain(&mut self.bare_firings)
+                .for_each(|own| own[class as usize] = 0);
+            self.reap.iter_mut().for_each(|own| own[class as usize] = 0.0);
+        }
+    }
+
     pub fn has_reap(&self) -> bool {
         self.tokens != self.bare_tokens
     }

@@ -64,7 +64,7 @@ fn a_similar_expert_is_one_click_away() {
     let nearest = page.table("similar").remove(0).remove(0);
     page.tab.click_point(page.hover_at("#similar canvas", [0.5, 0.13])).unwrap();
     page.wait_for(&format!(".context[href*='group={nearest}&']"));
-    assert_eq!(page.texts("h1"), [nearest]);
+    assert_eq!(page.texts("main h1"), [nearest]);
 }
 
 #[test]

@@ -1,15 +1,18 @@
 //! Each page in Chromium, checked against the numbers of `capture --export`.
 
+mod accessibility;
 mod animation;
 mod atlas;
 mod compare;
 mod corpora;
+mod decks;
 mod experiments;
 mod explorer;
 mod imported;
 mod lens;
 mod lesson;
 mod sharing;
+mod site;
 mod specimens;
 mod states;
 

@@ -45,7 +45,7 @@ fn a_viewer_signs_in_and_gets_no_control_that_changes_the_lab() {
 fn a_read_only_catalog_shows_a_specimen_without_examining_it() {
     let lab = TempLab::with_model(&fixture("llama"));
     lab.ask("specimens scan L1N5+0.5");
-    let server = lab.serve_with(&["--read-only"]);
+    let server = lab.serve_with(&["--read-only", "--private"]);
     let page = Page::open(&server, "?page=specimens&specimen=L1N5%2B0.5");
     page.wait_for_text("#specimen", "It has not been asked yet");
     page.visit("?page=specimens&specimen=L0N0%2B7");

@@ -8,6 +8,7 @@ mod mirror;
 mod page;
 mod recorded;
 mod server;
+mod site;
 mod works;
 
 pub use captures::Captures;
@@ -17,6 +18,7 @@ pub use mirror::MockMirror;
 pub use page::Page;
 pub use recorded::{Recorded, V4, v4_config};
 pub use server::{Reply, Server};
+pub use site::{FileServer, Site, files_in};
 pub use works::{laid_out, passages};
 
 use routescope_engine::{BeginningOfText, DeviceChoice, Precision, Settings};
@@ -31,7 +33,6 @@ pub fn fixture(name: &str) -> String {
     path.canonicalize().unwrap_or_else(|error| panic!("{name}: {error}")).display().to_string()
 }
 
-/// The corpus that the references were computed on.
 pub fn exact_settings() -> Settings {
     let backend = DeviceChoice::Cpu.backend().unwrap();
     Settings {
@@ -42,6 +43,7 @@ pub fn exact_settings() -> Settings {
     }
 }
 
+/// The corpus that the references were computed on.
 pub fn passages_file() -> String {
     fixture("passages.jsonl")
 }

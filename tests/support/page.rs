@@ -38,6 +38,10 @@ impl Page {
     }
 
     pub fn open_with(server: &Server, query: &str, flags: &[&str]) -> Self {
+        Self::open_at(&server.url, query, flags)
+    }
+
+    pub fn open_at(url: &str, query: &str, flags: &[&str]) -> Self {
         // Chromium does not start as root with its sandbox on.
         let is_root = tempfile::tempfile().unwrap().metadata().unwrap().uid() == 0;
         let quiet = ["--disable-quic", "--disable-component-update", "--no-proxy-server"];
@@ -53,7 +57,7 @@ impl Page {
         let recorder: AddScriptToEvaluateOnNewDocument =
             serde_json::from_value(json!({ "source": RECORDER })).unwrap();
         tab.call_method(recorder).unwrap();
-        let page = Self { tab, url: server.url.clone(), _browser: browser };
+        let page = Self { tab, url: url.into(), _browser: browser };
         page.visit(query);
         page
     }
@@ -79,6 +83,15 @@ impl Page {
             assert_eq!(self.problems(), [""; 0]);
             self.eval::<bool>(&format!("Boolean({condition})")).then_some(())
         });
+    }
+
+    /// Until the page has content, and no part of it has been waiting for some frames.
+    #[track_caller]
+    pub fn wait_until_loaded(&self) {
+        let is_loaded = "all('main > *')[0] && !all('.skeleton, .fetching')[0]";
+        self.wait_until(&format!(
+            "{is_loaded} && await new Promise(done => setTimeout(() => done({is_loaded}), 150))"
+        ));
     }
 
     #[track_caller]

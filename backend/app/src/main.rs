@@ -3,6 +3,7 @@
 mod cli;
 mod server;
 mod terminal;
+mod web_app;
 mod worker;
 
 use clap::Parser;

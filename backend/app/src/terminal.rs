@@ -41,3 +41,8 @@ fn bar(phase: Phase, total: u64) -> ProgressBar {
     let style = ProgressStyle::with_template(&template).expect("the template is valid").progress_chars("━╸─");
     ProgressBar::new(total).with_style(style).with_finish(ProgressFinish::AndClear)
 }
+
+/// A terminal would obey control characters.
+pub fn printable(text: &str) -> String {
+    text.replace(|c: char| c.is_control() && c != '\n' && c != '\t', "\u{fffd}")
+}

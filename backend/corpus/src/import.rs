@@ -25,10 +25,16 @@ pub fn read(document: &Document, options: &ImportOptions) -> Result<Import> {
     read_into(document, intake).with_context(|| format!("cannot read {}", document.name))
 }
 
-fn read_into(document: &Document, mut intake: Intake) -> Result<Import> {
+/// With line feeds for line ends.
+pub fn text_of(document: &Document) -> Result<String> {
     check_size(document.bytes.len() as u64)?;
     let text = with_line_feeds(&decode(&document.bytes)?);
     ensure!(!text.trim().is_empty(), "it is empty");
+    Ok(text)
+}
+
+fn read_into(document: &Document, mut intake: Intake) -> Result<Import> {
+    let text = text_of(document)?;
     let (name, by_ending) = split_ending(&document.name);
     let opening = &text[..text.floor_char_boundary(OPENING_BYTES)];
     let format = intake.options.format.unwrap_or_else(|| detect(opening, name, by_ending, &intake.options));

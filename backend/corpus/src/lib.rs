@@ -16,7 +16,7 @@ pub mod scripture;
 mod table;
 
 pub use files::{Documents, MAX_DOCUMENT_BYTES, documents};
-pub use import::{Import, read};
+pub use import::{Import, read, text_of};
 pub use passage::{Passage, labels_as_text};
 pub use reference::Reference;
 

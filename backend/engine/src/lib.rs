@@ -34,6 +34,7 @@ mod steering;
 mod stored;
 pub mod tensor_file;
 mod tokenizer;
+mod vectors;
 mod wave;
 mod weights;
 
@@ -51,6 +52,7 @@ pub use scan::{LENS_TOKENS, Scanned};
 pub use source::{canonical_name, is_hub_id};
 pub use steering::Steering;
 pub use tokenizer::{BeginningOfText, Tokenized};
+pub use vectors::Vectors;
 pub use wave::{Sequence, Wave};
 
 use routescope_shared::job::Progress;

@@ -113,7 +113,10 @@ impl Lab {
             capture = self.header(model, &passage.text, &edits)?;
             if let Some(edited) = capture.as_ref().filter(|_| !edits.is_empty()) {
                 let unedited = Manifest { edits: Edits::default(), ..edited.manifest.clone() };
-                let located = self.locate(&Shelf::new(self, model, &unedited).key(&passage.text))?;
+                let sql = "SELECT key FROM captures JOIN segments ON segments.id = segment WHERE text_hash = ? AND manifest = ?";
+                let key: Option<String> =
+                    self.select(sql, (hash(&passage.text), to_json(&unedited)), |row| row.get(0))?.pop();
+                let located = key.map(|key| self.locate(&key)).transpose()?.flatten();
                 unedited_nll = located
                     .map(|(segment, position)| segment.tokens(position))
                     .transpose()?

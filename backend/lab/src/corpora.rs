@@ -30,14 +30,18 @@ impl Lab {
     /// Appends to a corpus, making it if need be. A passage that it already had, with the same
     /// labels, is not added again.
     pub fn add_passages(&self, name: &str, passages: &[Passage]) -> Result<Added> {
+        self.add_marked(name, passages, false)
+    }
+
+    pub(crate) fn add_marked(&self, name: &str, passages: &[Passage], is_public: bool) -> Result<Added> {
         let transaction = self.begin()?;
-        let added = self.insert_passages(name, passages)?;
+        let added = self.insert_passages(name, passages, is_public)?;
         transaction.commit()?;
         Ok(added)
     }
 
-    /// Within the caller's transaction.
-    pub(crate) fn insert_passages(&self, name: &str, passages: &[Passage]) -> Result<Added> {
+    /// Within the caller's transaction. A passage that the corpus had keeps its own mark.
+    pub(crate) fn insert_passages(&self, name: &str, passages: &[Passage], is_public: bool) -> Result<Added> {
         let name = checked_name(name)?;
         ensure!(!passages.is_empty(), "there is no passage to add");
         let corpus = match self.corpus_named(name)? {
@@ -55,7 +59,7 @@ impl Lab {
                 added.passages.push(id);
                 continue;
             }
-            added.passages.push(self.insert_passage(corpus, passage, &identity.0)?);
+            added.passages.push(self.insert_passage(corpus, passage, &identity.0, is_public)?);
             added.new += 1;
         }
         self.recheck_reports(name)?;
@@ -67,16 +71,18 @@ impl Lab {
         corpus: CorpusId,
         passage: &Passage,
         text_hash: &str,
+        is_public: bool,
     ) -> Result<PassageId> {
         let mut insert = self.db.prepare_cached(
-            "INSERT INTO passages (corpus, text_hash, title, labels, characters, digits, newlines, text)
-             VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            "INSERT INTO passages (corpus, text_hash, is_public, title, labels, characters, digits, newlines, text)
+             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
         )?;
         let (TextCounts { characters, digits, newlines }, labels) =
             (TextCounts::of(&passage.text), to_json(&passage.labels));
         Ok(insert.insert((
             corpus,
             text_hash,
+            is_public,
             passage.title(),
             labels,
             characters,
@@ -101,7 +107,7 @@ impl Lab {
             match self.corpus_named(&name)? {
                 Some(corpus) if self.passages(corpus)? == imports[0].passages => return Ok(corpus),
                 Some(_) => {}
-                None => return Ok(self.add_imports(&name, &imports)?.corpus),
+                None => return Ok(self.add_imports(&name, &imports, false)?.corpus),
             }
         }
         unreachable!("the versions have no end")
@@ -120,11 +126,11 @@ impl Lab {
         const REJECTED: &str =
             "SELECT count(*) FROM import_rejections WHERE import_rejections.corpus = corpora.id";
         let sql = format!(
-            "WITH marked AS MATERIALIZED (SELECT id, corpus, text_hash, tokens, {IS_CAPTURED} AS captured FROM passages)
+            "WITH marked AS MATERIALIZED (SELECT id, corpus, text_hash, tokens, is_public, {IS_CAPTURED} AS captured FROM passages)
              SELECT corpora.id, name, min(marked.id), count(*), sum(captured), sum(NOT captured AND EXISTS
                  (SELECT 1 FROM rejections WHERE model = ?1 AND rejections.text_hash = marked.text_hash))
                  + ({REJECTED} AND NOT is_array), ({REJECTED} AND is_array),
-                 coalesce(sum(tokens), 0), coalesce(origin, 'null')
+                 coalesce(sum(tokens), 0), coalesce(origin, 'null'), sum(is_public)
              FROM marked JOIN corpora ON corpora.id = corpus GROUP BY corpora.id"
         );
         self.select(&sql, [model.map(|model| model.id)], |row| {
@@ -136,6 +142,7 @@ impl Lab {
                 first_passage,
                 passages,
                 captured,
+                public: row.get(9)?,
                 rejected,
                 imported,
                 rejected_arrays,

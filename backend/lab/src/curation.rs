@@ -66,7 +66,7 @@ impl Lab {
         self.select(sql, [to_json(&ids)], |row| row.get(0))
     }
 
-    fn ids_of(&self, passages: &Passages) -> Result<Vec<PassageId>> {
+    pub(crate) fn ids_of(&self, passages: &Passages) -> Result<Vec<PassageId>> {
         match passages {
             Passages::Listed(ids) => Ok(ids.clone()),
             Passages::Matching(corpus, filter) => self.matching(*corpus, filter),

@@ -19,11 +19,12 @@ impl Lab {
             model.info.geometry.row_of(id)?;
             ensure!(!group.experts[..index].contains(&id), "{id} is in the group twice");
         }
+        let transaction = self.begin()?;
         self.db.execute(
             "INSERT INTO expert_groups (model, name, experts, description, selected_on) VALUES (?, ?, ?, ?, ?)",
             params![model.id, name, to_json(&group.experts), group.description, to_json(&group.selected_on)],
         )?;
-        Ok(())
+        Ok(transaction.commit()?)
     }
 
     /// Returns it trimmed.
@@ -61,9 +62,10 @@ impl Lab {
         let is_ready_made = Group::named(&self.ready_made_groups(model)?, name).is_some();
         ensure!(!is_ready_made, "the group {name} comes with this model, and cannot be deleted");
         let sql = "DELETE FROM expert_groups WHERE model IN (SELECT owner FROM owners WHERE model = ?) AND name = ?";
+        let transaction = self.begin()?;
         let deleted = self.db.execute(sql, params![model.id, name])?;
         ensure!(deleted > 0, "this model has no group named {name}");
-        Ok(())
+        Ok(transaction.commit()?)
     }
 
     pub fn groups(&self, model: &StoredModel) -> Result<Vec<Group>> {

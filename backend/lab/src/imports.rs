@@ -43,11 +43,11 @@ pub fn follow_recipe(recipe: &str, report: Report) -> Result<Vec<Import>> {
 }
 
 impl Lab {
-    /// All or nothing.
-    pub fn add_imports(&self, name: &str, imports: &[Import]) -> Result<Added> {
+    /// All or nothing. Only a recipe's books start out public.
+    pub fn add_imports(&self, name: &str, imports: &[Import], is_public: bool) -> Result<Added> {
         let passages: Vec<Passage> = imports.iter().flat_map(|import| import.passages.clone()).collect();
         let transaction = self.begin()?;
-        let added = self.insert_passages(name, &passages)?;
+        let added = self.insert_passages(name, &passages, is_public)?;
         let sql = "INSERT OR IGNORE INTO imports (corpus, record) VALUES (?, ?)";
         for import in imports {
             self.db.prepare_cached(sql)?.execute((added.corpus, to_json(&record(import))))?;

@@ -40,6 +40,10 @@ impl Lab {
             }
             Task::Starter => "Set up the starter lab".into(),
         };
+        let sql = "SELECT 1 FROM jobs WHERE model_name = ? AND task = ? AND state IN ('queued', 'running')";
+        if self.db.prepare_cached(sql)?.exists((model_name, to_json(task)))? {
+            return Ok(());
+        }
         self.check_queue(model_name)?;
         self.db.execute(
             "INSERT INTO jobs (model_name, task, priority, title, state, progress) SELECT ?1, ?2, ?3, ?4, 'queued', ?5
@@ -94,6 +98,9 @@ impl Lab {
     }
 
     pub fn resume_job(&self, id: JobId) -> Result<()> {
+        let names: Vec<String> =
+            self.select("SELECT model_name FROM jobs WHERE id = ?", [id], |row| row.get(0))?;
+        names.iter().try_for_each(|name| self.check_queue(name))?;
         let sql = "UPDATE jobs SET state = 'queued', message = '', progress = ? WHERE id = ? AND state IN ('cancelled', 'failed')";
         ensure!(
             self.db.execute(sql, params![to_json(&Progress::default()), id])? == 1,

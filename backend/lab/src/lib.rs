@@ -1,4 +1,4 @@
-//! A lab: a folder of corpora, captures, groups, reports, claims, specimens and jobs. Browsing one needs no weights.
+//! A lab: a folder of corpora, captures, groups, reports, claims, specimens, decks and jobs. Browsing one needs no weights.
 
 mod captures;
 mod claims;
@@ -15,8 +15,10 @@ mod lenses;
 mod listing;
 mod members;
 mod models;
+mod overview;
 mod pending_file;
 mod profile;
+pub mod publish;
 mod reports;
 pub mod run;
 mod segment;
@@ -24,7 +26,9 @@ pub mod specimens;
 pub mod starter;
 mod store;
 mod study_model;
+mod talks;
 pub mod tasks;
+mod visibility;
 
 pub use models::{StoredModel, reopen};
 pub use pending_file::PendingFile;

@@ -2,7 +2,7 @@
 
 use crate::corpora::IS_CAPTURED;
 use crate::models::StoredModel;
-use crate::store::{Lab, json_column, labels_column};
+use crate::store::{Lab, json_column, labels_column, to_json};
 use anyhow::Result;
 use routescope_shared::api::{CorpusId, PassageId};
 use routescope_shared::corpus::{CorpusDetails, LISTED, Listing, Parallel, PassageSummary};
@@ -44,28 +44,32 @@ impl Lab {
         filter: &Filter,
         skip: usize,
     ) -> Result<Listing> {
+        let ids = self.matching(corpus, filter)?;
+        let page = Vec::from_iter(ids.iter().skip(skip).take(LISTED).copied());
+        Ok(Listing { total: ids.len() as u64, passages: self.summaries(&page, model)? })
+    }
+
+    pub(crate) fn summaries(
+        &self,
+        ids: &[PassageId],
+        model: Option<&StoredModel>,
+    ) -> Result<Vec<PassageSummary>> {
         let sql = format!(
-            "SELECT title, labels, substr(text, 1, 240), characters, digits, newlines, {IS_CAPTURED}, tokens
-             FROM passages WHERE id = ?2"
+            "SELECT passages.id, title, labels, substr(text, 1, 240), characters, digits, newlines, {IS_CAPTURED}, is_public, tokens
+             FROM json_each(?2) CROSS JOIN passages ON passages.id = value"
         );
-        let (ids, mut passages) = (self.matching(corpus, filter)?, Vec::new());
-        for &id in ids.iter().skip(skip).take(LISTED) {
-            passages.extend(self.select(&sql, (model.map(|model| model.id), id), |row| {
-                let counts =
-                    TextCounts { characters: row.get(3)?, digits: row.get(4)?, newlines: row.get(5)? };
-                let (title, labels, opening) = (row.get(0)?, labels_column(row, 1)?, row.get(2)?);
-                Ok(PassageSummary {
-                    id,
-                    title,
-                    labels,
-                    opening,
-                    counts,
-                    captured: row.get(6)?,
-                    imported_tokens: row.get(7)?,
-                })
-            })?);
-        }
-        Ok(Listing { total: ids.len() as u64, passages })
+        self.select(&sql, (model.map(|model| model.id), to_json(&ids)), |row| {
+            Ok(PassageSummary {
+                id: row.get(0)?,
+                title: row.get(1)?,
+                labels: labels_column(row, 2)?,
+                opening: row.get(3)?,
+                counts: TextCounts { characters: row.get(4)?, digits: row.get(5)?, newlines: row.get(6)? },
+                captured: row.get(7)?,
+                is_public: row.get(8)?,
+                imported_tokens: row.get(9)?,
+            })
+        })
     }
 
     /// The references of which the lab has two different texts or more, in order of arrival.

@@ -3,21 +3,17 @@
 use crate::models::StoredModel;
 use crate::segment::Segment;
 use crate::store::{Lab, labels_column};
-use anyhow::{Result, ensure};
+use anyhow::{Error, Result, ensure};
 use rayon::prelude::*;
 use routescope_shared::api::{CorpusId, Labels, PassageId};
 use routescope_shared::corpus::CorpusTotals;
-use routescope_shared::divergence::{Divergence, against_shuffles};
-use routescope_shared::filter::{Filter, label_in};
+use routescope_shared::divergence::{Divergence, Units};
+use routescope_shared::filter::Filter;
+use routescope_shared::geometry::Geometry;
 use routescope_shared::sums::Sums;
 use routescope_shared::text::{TextCounts, TokenClass};
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
-
-/// With fewer works than this in a set, there are too few ways to shuffle them.
-const LEAST_WORKS: usize = 5;
-/// Beyond this many in a set, neighbouring units are shuffled together.
-const MOST_UNITS: usize = 100;
 
 /// A captured passage, and where its capture is.
 #[derive(Clone)]
@@ -77,9 +73,17 @@ impl Lab {
         classes: &[TokenClass],
     ) -> Result<CorpusTotals> {
         self.check_classes(corpus, classes)?;
-        let (members, geometry) = (self.members(corpus, model, filter)?, &model.info.geometry);
+        self.totals_of(&self.members(corpus, model, filter)?, &model.info.geometry, classes)
+    }
+
+    pub(crate) fn totals_of(
+        &self,
+        members: &[Member],
+        geometry: &Geometry,
+        classes: &[TokenClass],
+    ) -> Result<CorpusTotals> {
         let parts =
-            self.by_segment(&members, |segment, members| segment.sums(&Member::positions(members), classes))?;
+            self.by_segment(members, |segment, members| segment.sums(&Member::positions(members), classes))?;
         let mut sums = Sums::zero(geometry);
         parts.iter().for_each(|part| sums.add(part));
         Ok(CorpusTotals {
@@ -89,7 +93,6 @@ impl Lab {
         })
     }
 
-    /// Passages of one work resemble each other, so whole works are shuffled where there are enough.
     pub fn divergence(
         &self,
         corpus: CorpusId,
@@ -98,55 +101,27 @@ impl Lab {
         classes: &[TokenClass],
     ) -> Result<Divergence> {
         let geometry = &model.info.geometry;
-        ensure!(geometry.rule.is_some(), "this model is dense and has no routing");
         self.check_classes(corpus, classes)?;
         let sets = [self.members(corpus, model, &sets[0])?, self.members(corpus, model, &sets[1])?];
-        ensure!(sets.iter().all(|set| !set.is_empty()), "each of the two sets needs a captured passage");
-        let works = sets.each_ref().map(|set| by_work(set));
-        let (unit, units) = match works {
-            [Some(first), Some(second)] => ("work", [first, second]),
-            _ => ("passage", sets.each_ref().map(|set| by_passage(set))),
-        };
-        let pool = units.iter().map(|units| units.len().div_ceil(MOST_UNITS)).max().unwrap_or(1);
-
-        let mut firings: Vec<Vec<u32>> = Vec::new();
-        for (set, units) in sets.iter().zip(&units) {
-            let first = firings.len();
-            firings.resize(first + units.len().div_ceil(pool), vec![0; geometry.cells()]);
-            let places = units
-                .iter()
-                .enumerate()
-                .flat_map(|(index, ids)| ids.iter().map(move |&id| (id, first + index / pool)));
+        let in_order =
+            sets.each_ref().map(|set| BTreeMap::from_iter(set.iter().map(|own| (own.id, &own.labels))));
+        let labels = in_order.each_ref().map(|set| set.values().copied().collect());
+        let mut units = Units::new(&labels, "passage", geometry).map_err(Error::msg)?;
+        for (set, members) in sets.iter().enumerate() {
+            let places = in_order[set].keys().enumerate().map(|(index, &id)| (id, units.place(set, index)));
             let place_of: BTreeMap<PassageId, usize> = places.collect();
-            let parts = self.by_segment(set, |segment, members| {
+            let parts = self.by_segment(members, |segment, members| {
                 let runs = members.chunk_by(|a, b| place_of[&a.id] == place_of[&b.id]);
                 runs.map(|run| {
                     Ok((place_of[&run[0].id], segment.firings(&Member::positions(run), classes)?.0))
                 })
                 .collect::<Result<Vec<_>>>()
             })?;
-            for (place, part) in parts.into_iter().flatten() {
-                firings[place].iter_mut().zip(part).for_each(|(total, count)| *total += count);
-            }
+            parts.into_iter().flatten().for_each(|(place, firings)| units.add(place, firings));
         }
-        let counts = units.map(|units| units.len().div_ceil(pool));
-        let has_tokens = |units: &[Vec<u32>]| units.iter().flatten().any(|&count| count > 0);
-        ensure!(
-            has_tokens(&firings[..counts[0]]) && has_tokens(&firings[counts[0]..]),
-            "one of the sets has no tokens of this kind"
-        );
-        let (observed, band) = against_shuffles(&firings, counts[0], geometry.experts);
-        let missing = self.origin(corpus)?.map(|origin| origin.missing_layers).unwrap_or_default();
-        let rows = geometry.routed_layers.iter().copied().zip(observed.into_iter().zip(band));
-        let (layers, (observed, band)) = rows.filter(|(layer, _)| !missing.contains(layer)).unzip();
-        Ok(Divergence {
-            observed,
-            band,
-            layers,
-            passages: sets.map(|set| set.len() as u64),
-            unit: if pool > 1 { format!("{pool}-{unit} block") } else { unit.into() },
-            units: counts.map(|count| count as u64),
-        })
+        units
+            .compare(geometry, self.origin(corpus)?.as_ref(), sets.map(|set| set.len() as u64))
+            .map_err(Error::msg)
     }
 
     fn check_classes(&self, corpus: CorpusId, classes: &[TokenClass]) -> Result<()> {
@@ -163,19 +138,4 @@ impl Member {
     pub fn positions(members: &[Self]) -> Vec<usize> {
         members.iter().map(|member| member.position).collect()
     }
-}
-
-fn by_work(members: &[Member]) -> Option<Vec<Vec<PassageId>>> {
-    let mut works: BTreeMap<String, Vec<PassageId>> = BTreeMap::new();
-    for member in members {
-        works.entry(label_in(&member.labels, "work")?).or_default().push(member.id);
-    }
-    (works.len() >= LEAST_WORKS).then(|| works.into_values().collect())
-}
-
-/// In the corpus's order.
-fn by_passage(members: &[Member]) -> Vec<Vec<PassageId>> {
-    let mut units: Vec<Vec<PassageId>> = members.iter().map(|member| vec![member.id]).collect();
-    units.sort();
-    units
 }

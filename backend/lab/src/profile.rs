@@ -6,14 +6,13 @@ use crate::segment::Segment;
 use crate::store::Lab;
 use anyhow::Result;
 use routescope_shared::api::CorpusId;
-use routescope_shared::filter::{Facet, Filter, facets, folded, label_in};
+use routescope_shared::filter::{Filter, facets};
 use routescope_shared::geometry::Geometry;
 use routescope_shared::ids::ExpertId;
 use routescope_shared::imported::Detail;
-use routescope_shared::profile::{Context, Profile};
+use routescope_shared::profile::{Context, Profile, by_label};
 use routescope_shared::sums::{Activity, CLASSES};
 use routescope_shared::text::{Span, TokenClass, spelling};
-use std::collections::BTreeMap;
 
 const TOP_TOKENS: usize = 15;
 const CONTEXTS: usize = 10;
@@ -74,13 +73,15 @@ impl Lab {
         };
         let (similar, similar_tokens) =
             if has_tokens { self.similar(&members, geometry, cell)? } else { Default::default() };
+        let labelled =
+            Vec::from_iter(scanned.iter().map(|own| (&own.member.labels, own.by_class.into_iter().sum())));
         Ok(Profile {
             expert,
             passages: scanned.len() as u64,
             by_class: std::array::from_fn(|class| {
                 scanned.iter().map(|passage| passage.by_class[class]).sum()
             }),
-            by_label: by_label(&scanned),
+            by_label: by_label(facets(labelled.iter().map(|own| own.0)), &labelled),
             top_tokens: if has_tokens && detail > Detail::Positions {
                 self.top_tokens(&scanned, imported.is_none())?
             } else {
@@ -203,17 +204,4 @@ fn totals<'a>(segment: &Segment, members: &'a [Member], cell: usize) -> Result<V
         Scanned { member, by_class, tokens: Vec::new(), firings: Vec::new() }
     };
     Ok(members.iter().zip(activities).map(scanned).collect())
-}
-
-fn by_label(scanned: &[Scanned]) -> Vec<(String, Vec<(String, Activity)>)> {
-    let rates = |Facet { key, values }| {
-        let mut totals: BTreeMap<Option<String>, Activity> = BTreeMap::new();
-        for passage in scanned {
-            let total = totals.entry(label_in(&passage.member.labels, &key)).or_default();
-            *total = passage.by_class.into_iter().chain([*total]).sum();
-        }
-        let with_total = |value: String| totals.remove(&Some(folded(&value))).map(|total| (value, total));
-        (key, values.into_keys().filter_map(with_total).collect())
-    };
-    facets(scanned.iter().map(|passage| &passage.member.labels)).into_iter().map(rates).collect()
 }

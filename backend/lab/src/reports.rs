@@ -1,8 +1,9 @@
-//! Stored reports. One never changes: a run with another result is a new report, which replaces it.
+//! Stored reports. One's result never changes: a run with another result is a new report, which replaces it.
 
 use crate::experiments::selection::Selection;
 use crate::store::{Lab, json_column, to_json};
 use anyhow::{Context, Result, ensure};
+use routescope_shared::api::PassageId;
 use routescope_shared::experiment::Experiment;
 use routescope_shared::report::{Report, ReportId, ReportSummary, ReportView, Standing};
 use routescope_shared::table::Table;
@@ -17,6 +18,7 @@ impl Lab {
         &self,
         report: &Report,
         downloads: &[(String, String, Table)],
+        passages: &[PassageId],
     ) -> Result<ReportId> {
         let (transaction, db, manifest) = (self.begin()?, &self.db, &report.manifest);
         let (model, experiment) = (&manifest.model.model, to_json(&manifest.experiment));
@@ -25,32 +27,37 @@ impl Lab {
         let earlier: Option<(ReportId, bool)> = self
             .select(sql, [model, &experiment, &manifest.inputs, &manifest.result], |row| row.try_into())?
             .pop();
-        if let Some((id, true)) = earlier {
-            return Ok(id);
-        }
-        let verdicts: Vec<_> =
-            report.findings.iter().map(|finding| (&finding.name, finding.verdict)).collect();
-        let id = db
-            .prepare(
-                "INSERT INTO reports (model, experiment, inputs, result, verdicts, is_demonstration, body)
-                 VALUES (?, ?, ?, ?, ?, ?, ?)",
-            )?
-            .insert(params![
-                model,
-                experiment,
-                manifest.inputs,
-                manifest.result,
-                to_json(&verdicts),
-                report.is_demonstration,
-                to_json(report)
-            ])?;
+        let (sources, _) = self.sources(passages)?;
+        let id = match earlier {
+            // Its excerpts follow the passages' present ids and labels.
+            Some((id, true)) => {
+                db.execute("UPDATE reports SET sources = ?, body = ? WHERE id = ?", (sources, to_json(report), id))?;
+                db.execute("DELETE FROM downloads WHERE report = ?", [id])?;
+                id
+            }
+            _ => db
+                .prepare(
+                    "INSERT INTO reports (model, experiment, inputs, result, verdicts, is_demonstration, sources, body)
+                     VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+                )?
+                .insert(params![
+                    model,
+                    experiment,
+                    manifest.inputs,
+                    manifest.result,
+                    to_json(&report.verdicts()),
+                    report.is_demonstration,
+                    sources,
+                    to_json(report)
+                ])?,
+        };
         for (name, _, table) in downloads {
             db.execute(
                 "INSERT INTO downloads (report, name, body) VALUES (?, ?, ?)",
                 (id, name, to_json(table)),
             )?;
         }
-        if let Some((earlier, _)) = earlier {
+        if let Some((earlier, false)) = earlier {
             db.execute(
                 "UPDATE reports SET replaced_by = ?1 WHERE id = ?2 OR replaced_by = ?2",
                 [id, earlier],

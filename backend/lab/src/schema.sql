@@ -1,6 +1,6 @@
 -- docs/lab.md describes this format.
 
--- One row. Its number grows with every change to passages, captures, lenses, reports, claims and catalogs.
+-- One row. Its number grows with every change but those to jobs.
 CREATE TABLE revision (number INTEGER NOT NULL) STRICT;
 INSERT INTO revision VALUES (0);
 
@@ -34,6 +34,7 @@ CREATE TABLE passages (
     text_hash TEXT NOT NULL, -- Of imported routing, a hash of its origin and numbers instead.
     identity TEXT, -- Of imported routing: what a corpus has one record of,
     tokens INTEGER, -- and its length.
+    is_public INTEGER NOT NULL DEFAULT 0,
     title TEXT NOT NULL,
     labels TEXT NOT NULL, -- A JSON object.
     characters INTEGER NOT NULL,
@@ -41,7 +42,7 @@ CREATE TABLE passages (
     newlines INTEGER NOT NULL,
     text TEXT NOT NULL
 ) STRICT;
-CREATE INDEX passages_by_corpus ON passages (corpus, text_hash);
+CREATE INDEX passages_by_corpus ON passages (corpus, text_hash, is_public);
 CREATE UNIQUE INDEX passages_by_identity ON passages (corpus, identity) WHERE identity IS NOT NULL;
 
 CREATE TABLE import_rejections (
@@ -135,6 +136,7 @@ CREATE TABLE reports (
     is_demonstration INTEGER NOT NULL,
     is_outdated INTEGER NOT NULL DEFAULT 0,
     replaced_by INTEGER REFERENCES reports,
+    sources TEXT NOT NULL, -- JSON: the ids of the passages that it read, and a hash of their labels.
     body TEXT NOT NULL -- JSON.
 ) STRICT;
 
@@ -150,10 +152,19 @@ CREATE TABLE claims (
     body TEXT NOT NULL -- JSON: the author, and every step with the statement and evidence that it left.
 ) STRICT;
 
+-- No row until it is first saved.
+CREATE TABLE story (id INTEGER PRIMARY KEY CHECK (id = 1), markdown TEXT NOT NULL, version INTEGER NOT NULL) STRICT;
+
+CREATE TABLE decks (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    body TEXT NOT NULL -- JSON: the title, and each slide with its text, notes and view.
+) STRICT;
+
 CREATE TABLE catalogs (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     name TEXT NOT NULL UNIQUE,
     key TEXT NOT NULL UNIQUE, -- A hash of the model's revision, the precision and any reference passages.
+    is_public INTEGER NOT NULL,
     body TEXT NOT NULL -- JSON: model, manifest, reference text, layer norms and settings.
 ) STRICT;
 

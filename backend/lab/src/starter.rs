@@ -120,7 +120,7 @@ pub fn add_corpora(lab: &Lab) -> Result<()> {
     ];
     for (name, passages) in corpora {
         if lab.corpus_named(name)?.is_none() {
-            lab.add_passages(name, &passages)?;
+            lab.add_marked(name, &passages, true)?;
         }
     }
     Ok(())

@@ -1,5 +1,6 @@
 //! The lab's folder and its database.
 
+use crate::publish::Choice;
 use anyhow::{Context, Result, bail, ensure};
 use routescope_corpus::labels_as_text;
 use routescope_shared::api::Labels;
@@ -21,6 +22,8 @@ const BUSY_PATIENCE: Duration = Duration::from_secs(30);
 pub struct Lab {
     folder: PathBuf,
     pub(crate) db: Connection,
+    /// All that it can read, if it is restricted.
+    pub(crate) choice: Option<Choice>,
 }
 
 impl Lab {
@@ -48,7 +51,7 @@ impl Lab {
                 OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI,
             )?;
             db.busy_timeout(BUSY_PATIENCE)?;
-            let lab = Self { folder: folder.into(), db };
+            let lab = Self { folder: folder.into(), db, choice: None };
             ensure!(!lab.is_blank()?, "it is empty");
             Ok(lab)
         };
@@ -63,7 +66,7 @@ impl Lab {
         fs::create_dir_all(folder)?;
         let db = Connection::open(folder.join(DATABASE))?;
         db.busy_timeout(BUSY_PATIENCE)?;
-        let lab = Self { folder: folder.into(), db };
+        let lab = Self { folder: folder.into(), db, choice: None };
         if lab.is_blank()? {
             // SQLite does not wait for others when it changes the journal mode, so makers take turns.
             let turn = fs::File::open(folder)?;

@@ -42,7 +42,7 @@ pub fn run(lab: &Lab, task: &Task, models: &dyn Models, report: Report) -> Resul
             Ok("Done.".into())
         }
         Task::BuildCorpus(name) => {
-            let added = lab.add_imports(name, &imports::follow_recipe(recipe::STUDY, report)?)?;
+            let added = lab.add_imports(name, &imports::follow_recipe(recipe::STUDY, report)?, true)?;
             Ok(format!("Added {} to {name}.", counted(added.new as u64, "passage")))
         }
         Task::Experiment(experiment) => {

@@ -1,10 +1,9 @@
 //! Where the animation is among the rows, and its controls.
 
-use crate::ui::Icon;
+use crate::ui::{Icon, is_inside};
 use crate::url::Url;
 use leptos::ev;
 use leptos::prelude::*;
-use wasm_bindgen::JsCast;
 
 const MILLISECONDS_A_ROW: f64 = 700.0;
 /// The share of a row's time that it stands still.
@@ -108,13 +107,14 @@ fn eased(time: f64) -> f64 {
 /// `step_token` takes -1 or 1.
 #[component]
 pub fn Transport(clock: Clock, step_token: Callback<isize>) -> impl IntoView {
+    let is_presenting = || matches!(document().query_selector(".presenting"), Ok(Some(_)));
     let keys = window_event_listener(ev::keydown, move |event| {
-        let target = event.target().and_then(|target| target.dyn_into::<web_sys::Element>().ok());
-        let is_in =
-            |selector| target.as_ref().is_some_and(|target| matches!(target.closest(selector), Ok(Some(_))));
+        let is_in = |selector| is_inside(&event, selector);
         if event.default_prevented()
             || event.alt_key()
             || event.meta_key()
+            // The keys of a page that embeds it are that page's own, but for a slide's space bar.
+            || clock.url.is_embedded() && !is_in(".story .embed:has(.transport)") && (event.key() != " " || !is_presenting())
             || is_in("dialog, select, input:not([type=range])")
         {
             return;

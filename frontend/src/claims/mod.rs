@@ -7,37 +7,43 @@ pub use editor::ClaimEditor;
 
 use crate::api::{remote, when_ready};
 use crate::experiments::report_row;
+use crate::lab::Lab;
 use crate::page::Page;
 use crate::ui::{Notice, remounted};
+use crate::url::Url;
 use leptos::prelude::*;
-use routescope_shared::claim::{ClaimState, ClaimView, Event};
+use routescope_shared::claim::{ClaimId, ClaimState, ClaimView, Event};
 use routescope_shared::report::DEMONSTRATION;
 
 #[component]
 pub fn Claims() -> impl IntoView {
     let (claims, is_drafting) = (remote::<Vec<ClaimView>>(|| Some("claims".into())), RwSignal::new(false));
-    let all = move || claims.read().ready().unwrap_or_default();
+    let (url, all) = (Url::get(), move || claims.read().ready().unwrap_or_default());
+    let only = url.parameter::<ClaimId>("claim");
+    let ids = Memo::new(move |_| {
+        Vec::from_iter(all().iter().map(|own| own.id).filter(|&id| only.get().is_none_or(|own| own == id)))
+    });
     // Only the claim that changed is made anew, so that a form on another keeps what was typed.
     let entry = move |id| {
         let own = Memo::new(move |_| all().iter().find(|own| own.id == id).cloned());
         remounted(move || own.get().map(|own| untrack(|| card(own))).into_any())
     };
-    let empty = |claims: std::sync::Arc<Vec<ClaimView>>| {
-        let notice = || {
+    let empty = move |_| {
+        let notice = move || {
             view! {
-                <Notice title="No claims yet">
-                    <p>
+                <Notice title=if only.get().is_some() { "There is no such claim" } else { "No claims yet" }>
+                    <p data-edits>
                         "Run an "<a href=Page::Experiments.link(&[])>"experiment"</a>
                         ", and draft a claim from its report."
                     </p>
                 </Notice>
             }
         };
-        claims.is_empty().then(notice).into_any()
+        (move || ids.read().is_empty().then(notice)).into_any()
     };
     view! {
         <div class="document stack">
-            <header class="lead">
+            <header class="lead" hidden=move || url.is_embedded() && only.get().is_some()>
                 <h1>"Claims"</h1>
                 <p class="muted">
                     "A claim is published only after someone other than its author has reviewed it. If its \
@@ -49,7 +55,7 @@ pub fn Claims() -> impl IntoView {
                 <ClaimEditor open=is_drafting evidence=Vec::new() />
             </header>
             {when_ready(claims, empty)}
-            <For each=move || Vec::from_iter(all().iter().map(|own| own.id)) key=|id| *id children=entry />
+            <For each=move || ids.get() key=|id| *id children=entry />
         </div>
     }
 }
@@ -100,11 +106,11 @@ fn card(view: ClaimView) -> impl IntoView {
                 {view.evidence.iter().map(report_row).collect_view()}
                 {view.evidence.is_empty().then(|| view! { <p class="muted">"None yet."</p> })}
             </div>
-            <div>
-                <h3>"History"</h3>
+            <details open=!Url::get().is_embedded()>
+                <summary>"History"</summary>
                 <ol class="history">{view.claim.history.iter().enumerate().map(event).collect_view()}</ol>
-            </div>
-            {(!is_retracted).then(|| steps::steps(view.id, &view.claim))}
+            </details>
+            {(!is_retracted && !Lab::get().is_public.get() && !Url::get().is_embedded()).then(|| steps::steps(view.id, &view.claim))}
         </article>
     }
 }

@@ -18,6 +18,7 @@ use crate::url::Url;
 use factorial::Factorial;
 use leptos::prelude::*;
 use lookup::LookUp;
+use routescope_shared::api::PassageView;
 use routescope_shared::corpus::Parallel;
 use routescope_shared::text::TokenClass;
 use routescope_shared::variant::Variant;
@@ -42,7 +43,7 @@ pub fn Compare() -> impl IntoView {
             known => known
                 .ready()
                 .and_then(|all| Some(all.first()?.versions[0].0))
-                .filter(|_| lab.can_run())
+                .filter(|_| lab.can_run() || lab.model.get().is_some_and(|model| !model.is_imported()))
                 .or(lab.first_passage()),
         };
         first.get().or_else(|| default().map(Variant::from)).map(numbered)
@@ -75,6 +76,21 @@ pub fn Compare() -> impl IntoView {
     // Another layout, other verse numbers and a knockout are each a run of the model.
     let is_imported = Memo::new(move |_| {
         [left, right].iter().filter_map(|side| side.passage()).any(|own| own.imported.is_some())
+    });
+    // The public gets only the switches whose other side was run.
+    let renumbered = [left, right].map(|side| {
+        remote::<PassageView>(move || {
+            let variant = Variant { numbers: Some(!has_numbers.get()), ..side.passage()?.variant.clone() };
+            (lab.is_public.get() && has_verses.get() && !is_imported.get())
+                .then(|| format!("passages/{variant}"))
+        })
+    });
+    let can_renumber = move || {
+        !lab.is_public.get()
+            || renumbered.iter().all(|own| own.read().ready().is_some_and(|view| view.capture.is_some()))
+    };
+    let can_knock_out = Memo::new(move |could: Option<&bool>| {
+        !lab.is_public.get() || knockout.get().is_some() || could == Some(&true)
     });
     let is_on = |flag: Memo<Option<bool>>| Signal::derive(move || flag.get() == Some(true));
     let set = move |key: &'static str| move |on: bool| url.push(&[(key, if on { "true" } else { "" })]);
@@ -109,7 +125,7 @@ pub fn Compare() -> impl IntoView {
             </div>
         </Show>
         <div class="toolbar">
-            <Show when=move || has_verses.get() && !is_imported.get()>
+            <Show when=move || has_verses.get() && !is_imported.get() && can_renumber()>
                 <Toggle
                     label="Verse numbers"
                     on=has_numbers
@@ -118,7 +134,7 @@ pub fn Compare() -> impl IntoView {
                     }
                 />
             </Show>
-            <Show when=move || !is_imported.get()>
+            <Show when=move || !is_imported.get() && can_knock_out.get()>
                 <Toggle label="Knock the group out" on=is_on(knockout) on_change=set("knockout") />
             </Show>
             <Toggle label="Own layout" on=is_on(flowing) on_change=set("flowing") />

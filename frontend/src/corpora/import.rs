@@ -81,7 +81,7 @@ pub fn ImportForm(intake: Intake, done: Callback<Option<CorpusId>>) -> impl Into
             if documents.is_empty() || latest.try_get_value() != Some(turn) {
                 return;
             }
-            let outcome = api::post(&Action::Import { documents, options, corpus: None }).await;
+            let outcome = api::post("", &Action::Import { documents, options, corpus: None }).await;
             match outcome.map_err(|failure| failure.to_string()) {
                 _ if latest.try_get_value() != Some(turn) => {}
                 Ok(Outcome::Preview(shown)) => preview.set(Some(Ok(shown))),

@@ -21,6 +21,7 @@ use leptos::prelude::*;
 use passages::PassageTable;
 use routescope_shared::api::CorpusId;
 use routescope_shared::corpus::CorpusSummary;
+use routescope_shared::format::grouped;
 use routescope_shared::imported::rejection_count;
 use routing::{ModelPicker, rejections};
 
@@ -59,6 +60,12 @@ pub fn Corpora() -> impl IntoView {
     });
     let item = move |corpus: CorpusSummary| {
         let (id, holdings) = (corpus.id, corpus.holdings());
+        let holdings = match corpus.public {
+            _ if lab.is_public.get() => holdings,
+            0 => format!("{holdings} · lab only"),
+            public if public == corpus.passages => format!("{holdings} · public"),
+            public => format!("{holdings} · {} public", grouped(public)),
+        };
         view! {
             <a
                 href=Page::Corpora.link(&[("corpus", &id.to_string())])

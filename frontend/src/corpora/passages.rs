@@ -55,6 +55,14 @@ pub fn PassageTable(scope: Scope) -> impl IntoView {
             url.replace(&[("skip", "")]);
         }
     };
+    let mark = move |is_public: bool| {
+        let question = format!("Let {} be published, with the text, labels and routing?", subject.get());
+        if let Some(passages) =
+            target().filter(|_| !is_public || window().confirm_with_message(&question) == Ok(true))
+        {
+            lab.send(Action::MarkPassages(passages, is_public));
+        }
+    };
     let turn = move |label: &'static str, icon: Icon, pages: i64| {
         let target =
             move || skip().checked_add_signed(pages * LISTED as i64).filter(|&skip| skip < total.get());
@@ -83,6 +91,10 @@ pub fn PassageTable(scope: Scope) -> impl IntoView {
         </div>
         <div class="toolbar selection" hidden=move || total.get() == 0>
             <button data-edits on:click=move |_| relabelling.set(true)>"Relabel "{subject}"…"</button>
+            <div data-edits class="joined">
+                <button on:click=move |_| mark(true)>"Make public…"</button>
+                <button on:click=move |_| mark(false)>"Keep to the lab"</button>
+            </div>
             <button data-edits class="danger" on:click=delete>
                 "Delete "
                 {subject}
@@ -141,7 +153,7 @@ fn row(
             <a href=move || has_tokens.then(&address)>
                 <bdi>{passage.title.clone()}</bdi>
             </a>
-            <small class="muted">{facts}{(!passage.captured).then_some(" · not captured")}</small>
+            <small class="muted">{facts}{(!passage.captured).then_some(" · not captured")}{(!passage.is_public).then_some(" · lab only")}</small>
             <p dir="auto">{passage.opening.replace('\n', " ↵ ")}</p>
             {tags(&passage.labels)}
         </div>

@@ -1,7 +1,6 @@
 //! The frame of a form that starts long work: what it would cost, its job, and the way to its report.
 
 use super::back_link;
-use crate::api;
 use crate::jobs::JobRow;
 use crate::lab::Lab;
 use crate::page::Page;
@@ -73,7 +72,7 @@ fn price(task: Memo<Result<Task, String>>) -> RwSignal<Option<Result<String, Str
         let own = asked.clone();
         spawn_local(async move {
             let answer = match &own {
-                Ok(task) => match api::post(&Action::Price(task.clone())).await {
+                Ok(task) => match lab.post(&Action::Price(task.clone())).await {
                     Ok(Outcome::Cost(cost)) => Ok(cost.to_string()),
                     other => Err(other.err().map(|failure| failure.to_string()).unwrap_or_default()),
                 },
@@ -109,7 +108,7 @@ impl Started {
         Effect::new(move || {
             let Some((_, JobState::Done)) = job.get() else { return };
             spawn_local(async move {
-                let reports: Vec<ReportSummary> = api::get("reports").await.unwrap_or_default();
+                let reports: Vec<ReportSummary> = lab.fetch("reports").await.unwrap_or_default();
                 let Some(done) = task.try_update(Option::take).flatten() else { return };
                 let is_it = |own: &&ReportSummary| {
                     Some(&own.model) == lab.model_name.read_untracked().as_ref()

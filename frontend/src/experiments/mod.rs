@@ -21,9 +21,9 @@ use routescope_shared::verdict::Verdict;
 
 #[component]
 pub fn Experiments() -> impl IntoView {
-    let url = Url::get();
+    let (lab, url) = (Lab::get(), Url::get());
     let (kind, report) = (url.parameter::<String>("kind"), url.parameter::<ReportId>("report"));
-    remounted(move || match (report.get(), kind.get().as_deref()) {
+    remounted(move || match (report.get(), kind.get().filter(|_| !lab.is_public.get()).as_deref()) {
         (Some(id), _) => untrack(|| report::page(id).into_any()),
         (_, Some("study")) => untrack(|| study::form().into_any()),
         (_, name) => match name.and_then(Kind::named) {
@@ -50,7 +50,8 @@ fn overview() -> impl IntoView {
             jobs.filter(|job| matches!(job.task, Task::Experiment(_) | Task::Study(_))).map(|job| job.id),
         )
     };
-    let list = |reports: std::sync::Arc<Vec<ReportSummary>>| match reports.is_empty() {
+    let list = move |reports: std::sync::Arc<Vec<ReportSummary>>| match reports.is_empty() {
+        true if lab.is_public.get() => view! { <p class="muted">"None has been published."</p> }.into_any(),
         true => view! { <p class="muted">"No experiment has run in this lab yet."</p> }.into_any(),
         false => reports.iter().map(report_row).collect_view().into_any(),
     };
@@ -60,11 +61,14 @@ fn overview() -> impl IntoView {
                 <h1>"Prove it, or refute it"</h1>
                 <p class="muted">
                     "Every experiment holds digits steady, resamples whole works, and is judged against a \
-                     smallest effect that you fix before it runs."
+                     smallest effect that is fixed before it runs."
                 </p>
-                <a data-edits class="button primary" href=Page::Experiments.link(&[("kind", "study")])>
-                    "Run the whole study…"
-                </a>
+                <div data-edits class="toolbar">
+                    <a class="button primary" href=Page::Experiments.link(&[("kind", "study")])>
+                        "Run the whole study…"
+                    </a>
+                    {crate::decks::draft_button()}
+                </div>
             </header>
             <nav data-edits class="kinds" aria-label="Kinds of experiment">
                 {Kind::ALL.map(card)}

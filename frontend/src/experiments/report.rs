@@ -13,7 +13,7 @@ use leptos::prelude::*;
 use routescope_shared::api::Action;
 use routescope_shared::format::grouped;
 use routescope_shared::job::Task;
-use routescope_shared::report::{Finding, ReportId, ReportView, RunManifest};
+use routescope_shared::report::{FINDINGS_PART, Finding, ReportId, ReportView, RunManifest};
 use std::sync::Arc;
 
 pub fn page(id: ReportId) -> impl IntoView {
@@ -68,7 +68,7 @@ fn document(view: Arc<ReportView>, started: Started) -> impl IntoView {
                 .into_iter()
                 .map(|caution| view! { <p class="caution">{caution}</p> })
                 .collect_view()}
-            <section class="card findings" aria-label="Findings">
+            <section class="card findings" id=FINDINGS_PART aria-label="Findings">
                 {report.findings.iter().map(finding).collect_view()}
                 {report
                     .notes
@@ -77,7 +77,7 @@ fn document(view: Arc<ReportView>, started: Started) -> impl IntoView {
                     .collect_view()}
             </section>
             {report.sections.iter().map(|own| section(id, own)).collect_view()}
-            <section class="card" id="files">
+            <section class="card" id="files" hidden=report.findings.is_empty() && report.downloads.is_empty()>
                 <h2>"More tables"</h2>
                 <table class="list">
                     <tbody>

@@ -2,6 +2,7 @@
 
 use crate::expert::contexts;
 use crate::figure::{Cell, Chart, Grid, Table};
+use crate::lab::Lab;
 use leptos::prelude::*;
 use routescope_shared::ids::ExpertId;
 use routescope_shared::report::{Body, Excerpts, Plot, ReportId, Section};
@@ -34,7 +35,7 @@ pub fn file_link(
 ) -> impl IntoView + use<> {
     let saved = format!("{id}-{file}");
     view! {
-        <a class=class href=format!("api/reports/{id}/{file}") download=saved>
+        <a class=class href=Lab::get().file_address(&format!("reports/{id}/{file}")) download=saved>
             {label}
         </a>
     }

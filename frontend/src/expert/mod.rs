@@ -34,6 +34,7 @@ pub fn Expert() -> impl IntoView {
     let id = Memo::new(move |_| {
         named.get().or_else(|| lab.groups.read().first()?.experts.first().copied()).unwrap_or(first)
     });
+    url.imply("expert", move || Some(id.get().to_string()));
     let profile = remote::<Profile>(move || {
         scope.path(
             &format!("experts/{}", id.get()),
@@ -107,12 +108,16 @@ fn described(profile: &Profile, seed: Memo<Option<u64>>) -> AnyView {
         )
         .into_any();
     }
-    if imported.is_some_and(|origin| !origin.has_tokens()) {
+    let has_totals_only = imported.is_some_and(|origin| !origin.has_tokens());
+    if has_totals_only || profile.sampled.is_empty() && all.firings > 0 {
         let member = Member { id, cell: 0, hue: 2, is_on: true };
         let corpora =
             rates_in_corpora(Signal::stored("Rate in each corpus".into()), Signal::stored(vec![member]));
         return under_stats(
-            view! { <div class="columns">{corpora} {label_charts(profile, all)}</div> }.into_any(),
+            view! {
+                <div class="columns">{corpora} {label_charts(profile, all)}</div>
+                <p class="muted" hidden=has_totals_only>"This site has contexts for the experts of its groups and findings, without a filter."</p>
+            }.into_any(),
         );
     }
     if profile.sampled.is_empty() {
@@ -138,7 +143,7 @@ fn described(profile: &Profile, seed: Memo<Option<u64>>) -> AnyView {
                 <section class="card" id="sampled">
                     <header>
                         <h2>"Random contexts"</h2>
-                        <button class="quiet" on:click=draw_again>
+                        <button class="quiet" hidden=crate::site::is_site() on:click=draw_again>
                             "Draw again"
                         </button>
                     </header>
@@ -192,7 +197,7 @@ fn stats(profile: &Profile, all: Activity) -> impl IntoView + use<> {
     if imported.is_none_or(Origin::has_text) {
         stats.extend([share("On digits", TokenClass::Digit), share("On newlines", TokenClass::Newline)]);
     }
-    view! { <section class="card stats">{stats}</section> }
+    view! { <section class="card stats" id="rates" aria-label="Its rates">{stats}</section> }
 }
 
 fn top_tokens(profile: &Profile) -> impl IntoView + use<> {

@@ -60,6 +60,7 @@ pub fn Inspector(
     view! {
         <section
             class="card inspector"
+            id="token"
             class:pinned=move || focus.selected.get().is_some()
             aria-label="The token in focus"
         >

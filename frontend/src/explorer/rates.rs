@@ -72,7 +72,7 @@ pub fn Rates(captured: Arc<Captured>, chosen: Chosen, baseline: Baseline) -> imp
         Remote::Loading => String::new(),
     };
     view! {
-        <section class="card rates">
+        <section class="card rates" id="rates">
             <header>
                 <Select
                     label="Against"

@@ -2,11 +2,15 @@
 
 use super::{Figure, Grid, Table, canvas, export};
 use crate::theme::{Palette, Theme};
+use crate::ui::size_of;
 use leptos::html;
 use leptos::prelude::*;
 use std::sync::Arc;
-use wasm_bindgen::{JsCast, closure::Closure};
-use web_sys::{KeyboardEvent, MouseEvent, ResizeObserver};
+use web_sys::{KeyboardEvent, MouseEvent};
+
+/// How much larger than their layout the charts within are shown, so that they stay sharp.
+#[derive(Clone, Copy)]
+pub struct Magnified(pub Signal<f64>);
 
 #[component]
 pub fn Chart(
@@ -40,7 +44,9 @@ pub fn Chart(
     let save = move |extension, bytes: &[u8]| {
         _ = export::save_bytes(&format!("{}.{extension}", name.read_value()), bytes)
     };
-    let (palette, width) = (Theme::get().palette, width_of(frame));
+    let magnified = use_context::<Magnified>();
+    let (palette, size) = (Theme::get().palette, size_of(frame, magnified.is_some()));
+    let width = Memo::new(move |_| size.get()[0]);
     let figure = Memo::new_with_compare(
         move |_| {
             Arc::new(if width.get() > 0.0 { draw(width.get(), &palette.read()) } else { Figure::default() })
@@ -49,7 +55,8 @@ pub fn Chart(
     );
     Effect::new(move || {
         if let Some(surface) = surface.get() {
-            _ = canvas::paint(&surface, &figure.get(), palette.read().surface, window().device_pixel_ratio());
+            let scale = window().device_pixel_ratio() * magnified.map_or(1.0, |own| own.0.get().max(1.0));
+            _ = canvas::paint(&surface, &figure.get(), palette.read().surface, scale);
         }
     });
 
@@ -127,19 +134,4 @@ pub fn Chart(
             <figcaption>{children()}</figcaption>
         </figure>
     }
-}
-
-/// In CSS pixels; 0 until the element is laid out.
-fn width_of(element: NodeRef<html::Div>) -> Memo<f64> {
-    let width = RwSignal::new(0.0);
-    element.on_load(move |element| {
-        let measured = element.clone();
-        let on_resize =
-            Closure::<dyn Fn()>::new(move || _ = width.try_set(f64::from(measured.client_width())));
-        // The browser collects the observer together with its element.
-        if let Ok(observer) = ResizeObserver::new(on_resize.into_js_value().unchecked_ref()) {
-            observer.observe(&element);
-        }
-    });
-    Memo::new(move |_| width.get())
 }

@@ -7,7 +7,7 @@ mod film;
 mod grid;
 mod rows;
 
-pub use chart::Chart;
+pub use chart::{Chart, Magnified};
 pub use film::save_gif;
 pub use grid::Grid;
 pub use routescope_shared::figure::*;

@@ -64,6 +64,10 @@ impl Chosen {
         });
         let active =
             Memo::new(move |_| members.get().into_iter().filter(|member: &Member| member.is_on).collect());
+        url.imply("group", move || {
+            let Group { name, experts, .. } = group.get().ok()?;
+            [name, ExpertId::join(&experts), EMPTY.into()].into_iter().find(|own| !own.is_empty())
+        });
         Self { url, group, members, active }
     }
 

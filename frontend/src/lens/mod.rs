@@ -57,9 +57,10 @@ fn read(captured: Arc<Captured>, kind: Memo<Readout>) -> impl IntoView {
             }
             .into_any();
         }
-        let key = held.read_value().header().key.clone();
+        let (key, variant) =
+            (held.read_value().header().key.clone(), held.read_value().passage.variant.clone());
         let window = remote::<Option<LensWindow>>(move || {
-            Some(format!("captures/{key}/lens/{}/{}", kind.name(), first.get() / WINDOW_TOKENS))
+            Some(format!("captures/{key}/lens/{}/{}?of={variant}", kind.name(), first.get() / WINDOW_TOKENS))
         });
         let shown = Memo::new(move |_| window.read().ready().filter(|window| window.is_some()));
         let is_there = Memo::new(move |_| shown.read().is_some());
@@ -209,9 +210,10 @@ fn FittedFile() -> impl IntoView {
 }
 
 fn sensitivity(captured: StoredValue<Arc<Captured>>) -> impl IntoView {
-    let key = captured.read_value().header().key.clone();
+    let (key, variant) =
+        (captured.read_value().header().key.clone(), captured.read_value().passage.variant.clone());
     when_ready(
-        remote::<Option<Vec<f32>>>(move || Some(format!("captures/{key}/sensitivity"))),
+        remote::<Option<Vec<f32>>>(move || Some(format!("captures/{key}/sensitivity?of={variant}"))),
         move |means| {
             let Some(means) = means.as_ref() else {
                 return awaited(captured, Readout::Sensitivity, "Sensitivity is not measured yet").into_any();

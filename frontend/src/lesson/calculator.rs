@@ -58,7 +58,7 @@ pub fn Calculator(toy: Memo<Toy>) -> impl IntoView {
     };
     let skipped = move || if bias.read().is_some() { 5 } else { 3 };
     view! {
-        <section class="card calculator">
+        <section class="card calculator" id="calculator">
             <header>
                 <h2>"One token, one layer"</h2>
                 <span class="tag">"A toy: it shows the arithmetic, and measures nothing"</span>

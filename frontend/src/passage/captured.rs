@@ -33,6 +33,7 @@ impl Captured {
     pub fn load(passage: Arc<PassageView>, geometry: Geometry) -> Option<Arc<Self>> {
         let header = passage.capture.as_ref()?;
         let (key, count) = (header.key.clone(), header.tokens.len().div_ceil(PIECE_TOKENS));
+        let variant = passage.variant.clone();
         let captured = Arc::new(Self {
             clusters: clusters(&header.spans, passage.text.len()),
             pieces: (0..count).map(|_| OnceLock::new()).collect(),
@@ -44,7 +45,7 @@ impl Captured {
         let wanted = Arc::downgrade(&captured);
         spawn_local(async move {
             for index in 0..count {
-                let piece = api::get::<Piece>(&format!("captures/{key}/{index}")).await;
+                let piece = api::get::<Piece>("", &format!("captures/{key}/{index}?of={variant}")).await;
                 let Some(captured) = wanted.upgrade() else { return };
                 match piece {
                     Ok(piece) => _ = captured.pieces[index].set(piece.unpack()),

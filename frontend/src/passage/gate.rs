@@ -47,6 +47,11 @@ impl Opened {
         Self { key, token_key, variant, view, captured }
     }
 
+    /// For the parts of a page that show it.
+    pub(super) fn imply(self) {
+        Url::get().imply(self.key, move || Some(self.variant.get()?.to_string()));
+    }
+
     pub fn passage(self) -> Option<Arc<PassageView>> {
         self.view.read().ready()
     }
@@ -65,6 +70,7 @@ pub fn PassageGate(
         }
         .into_any()
     };
+    opened.imply();
     let has_passage = Memo::new(move |_| opened.variant.read().is_some());
     let lab = Lab::get();
     let has_totals = Memo::new(move |_| lab.corpora.read().iter().any(|corpus| !corpus.has_tokens()));

@@ -16,6 +16,7 @@ use routescope_shared::format::grouped;
 #[component]
 pub fn PassagePicker(opened: Opened) -> impl IntoView {
     let (url, open) = (Url::get(), RwSignal::new(false));
+    opened.imply();
     let choose = Callback::new(move |id: PassageId| {
         open.set(false);
         url.push(&[(opened.key, &id.to_string()), (opened.token_key, "")]);

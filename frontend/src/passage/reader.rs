@@ -82,11 +82,19 @@ impl TokenText {
         };
         text.mark("data-hovered", move || cluster(focus.token.get()));
         text.mark("data-selected", move || cluster(focus.selected.get()));
+        let is_embedded = Url::get().is_embedded();
         Effect::new(move |_| {
             let span = text.spans.get_value()[cluster(focus.selected.get())?.start].clone();
             let options = ScrollIntoViewOptions::new();
             options.set_block(ScrollLogicalPosition::Nearest);
-            request_animation_frame(move || span.scroll_into_view_with_scroll_into_view_options(&options));
+            request_animation_frame(move || {
+                let top = window().scroll_y().unwrap_or_default();
+                span.scroll_into_view_with_scroll_into_view_options(&options);
+                // A figure that loads must not pull the page to itself.
+                if is_embedded {
+                    window().scroll_to_with_x_and_y(0.0, top);
+                }
+            });
             Some(())
         });
         text

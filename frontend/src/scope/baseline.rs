@@ -29,6 +29,7 @@ impl Baseline {
             let default = alike.find(|corpus| corpus.captured > 0 && corpus.name != PASTED_CORPUS);
             named.get().and_then(|id| lab.corpus(id)).or(default).or(own)
         });
+        Url::get().imply("against", move || Some(corpus.get()?.id.to_string()));
         let totals = remote(move || {
             corpus
                 .get()

@@ -35,6 +35,7 @@ impl Scope {
                 .min_by_key(|corpus| (corpus.captured == 0, corpus.name == PASTED_CORPUS))
         };
         let corpus = Memo::new(move |_| named.get().and_then(|id| lab.corpus(id)).or_else(default));
+        url.imply("corpus", move || Some(corpus.get()?.id.to_string()));
         let details = remote(move || Some(format!("corpora/{}", corpus.get()?.id)));
         Self { corpus, filter: Memo::new(move |_| Filter::from_parameters(&url.parameters())), details }
     }

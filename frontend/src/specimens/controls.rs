@@ -2,7 +2,7 @@
 
 use super::Shown;
 use crate::ui::files::{FileButton, read_files};
-use crate::ui::{Dialog, Submission, TextField};
+use crate::ui::{Dialog, Submission, TextField, Toggle};
 use leptos::prelude::*;
 use leptos::task::spawn_local;
 use routescope_shared::api::Action;
@@ -12,6 +12,7 @@ use routescope_shared::specimens::{Band, Settings, Specimen, Sweep, Work};
 use std::str::FromStr;
 
 pub fn controls(shown: Shown) -> impl IntoView {
+    let lab = crate::lab::Lab::get();
     let [is_scanning, is_testing, is_setting] = [(); 3].map(|()| RwSignal::new(false));
     view! {
         <div data-edits class="toolbar">
@@ -19,7 +20,10 @@ pub fn controls(shown: Shown) -> impl IntoView {
                 "Scan more…"
             </button>
             <button on:click=move |_| is_testing.set(true)>"Run tests…"</button>
-            <button class="quiet end" on:click=move |_| is_setting.set(true)>
+            <span class="end" title="Whether it goes out with the lab's site, with its prompts and reference text">
+                <Toggle label="Public" on=shown.is_public on_change=move |on| lab.send(Action::MarkCatalog(shown.id, on)) />
+            </span>
+            <button class="quiet" on:click=move |_| is_setting.set(true)>
                 "Settings…"
             </button>
         </div>

@@ -28,6 +28,7 @@ struct Shown {
     id: CatalogId,
     catalog: Memo<Arc<Catalog>>,
     funnel: Memo<Funnel>,
+    is_public: Memo<bool>,
 }
 
 impl Shown {
@@ -54,6 +55,7 @@ impl Shown {
 pub fn Specimens() -> impl IntoView {
     let (lab, wanted) = (Lab::get(), Url::get().parameter::<CatalogId>("catalog"));
     let id = Memo::new(move |_| wanted.get().or(lab.catalogs.read().last().map(|own| own.0)));
+    Url::get().imply("catalog", move || Some(id.get()?.to_string()));
     remounted(move || match id.get() {
         Some(id) => untrack(|| frame(id).into_any()),
         None => untrack(|| invitation().into_any()),
@@ -72,7 +74,8 @@ fn frame(id: CatalogId) -> impl IntoView {
                 Memo::new(move |_| Arc::new(latest.read().catalog.clone())),
                 Memo::new(move |_| latest.read().funnel.clone()),
             );
-            parts_of(Shown { id, catalog, funnel }).into_any()
+            parts_of(Shown { id, catalog, funnel, is_public: Memo::new(move |_| latest.read().is_public) })
+                .into_any()
         }),
     })
 }
@@ -96,7 +99,9 @@ fn parts_of(shown: Shown) -> impl IntoView {
     let choose = move |id: String| url.follow(&untrack(|| Page::Specimens.address(url, &[("catalog", &id)])));
     let content = move || match (part.get().as_deref(), name.get()) {
         (Some("method"), _) => untrack(|| method::page(shown).into_any()),
-        (Some("playground"), name) => untrack(|| playground::page(shown, name).into_any()),
+        (Some("playground"), name) if !lab.is_public.get() => {
+            untrack(|| playground::page(shown, name).into_any())
+        }
         // An address that was typed has a space where its plus sign was.
         (_, Some(name)) => untrack(|| page::page(shown, &name.trim().replace(' ', "+")).into_any()),
         _ => untrack(|| catalog::page(shown).into_any()),

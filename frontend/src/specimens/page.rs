@@ -39,10 +39,15 @@ pub fn page(shown: Shown, name: &str) -> AnyView {
             .is_some_and(|own| own.identity.is_none() || own.responses.is_empty() || own.contexts.is_none()),
         _ => false,
     });
+    let is_embedded = crate::url::Url::get().is_embedded();
     Effect::new(move |has_asked: Option<bool>| {
         let has_job =
             lab.jobs.read_untracked().iter().any(|job| job.task == examine && job.state != JobState::Done);
-        let asks = is_lacking.get() && has_asked != Some(true) && !has_job && !lab.is_viewer.get_untracked();
+        let asks = is_lacking.get()
+            && has_asked != Some(true)
+            && !has_job
+            && !lab.is_viewer.get_untracked()
+            && !is_embedded;
         if asks {
             lab.send(Action::Start(examine.clone()));
         }
@@ -81,7 +86,7 @@ fn document(shown: Shown, view: &SpecimenView) -> impl IntoView + use<> {
     view! {
         <article class="stack" id="specimen">
             <div class="columns">
-                <header class="card lead">
+                <header class="card lead" id="quirks">
                     <p class="muted">{specimen.description()}</p>
                     <h1>{specimen.to_string()}</h1>
                     <h2 class="caption">"Word quirks"</h2>

@@ -61,7 +61,7 @@ pub fn page(shown: Shown, name: Option<String>) -> impl IntoView {
         let task = specimen().map(|own| shown.task(Work::Play(own, prompt.get())));
         if let Some(old) = job.get().filter(|old| old.state.is_open() && task.as_ref() != Ok(&old.task)) {
             // It may end by itself meanwhile, which is as good.
-            leptos::task::spawn_local(async move { _ = crate::api::post(&Action::Cancel(old.id)).await });
+            leptos::task::spawn_local(async move { _ = lab.post(&Action::Cancel(old.id)).await });
         }
         submission.send(task.clone().map(Action::Start), move |_| _ = asked.try_set(task.ok()));
     };

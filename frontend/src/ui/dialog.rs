@@ -40,7 +40,7 @@ pub fn Dialog(
             on:mousedown=close_on_backdrop
         >
             <div class="dialog-body">
-                <header>
+                <header role="none">
                     <h2>{title}</h2>
                     <button class="quiet icon-only" aria-label="Close" on:click=move |_| open.set(false)>
                         {Icon::Close.view()}
@@ -80,7 +80,7 @@ impl Submission {
     /// The form's last row: any refusal, and the button that submits.
     pub fn footer(self, label: &'static str) -> impl IntoView {
         view! {
-            <footer>
+            <footer role="none">
                 <p class="refusal" role="alert">
                     {self.refusal}
                 </p>

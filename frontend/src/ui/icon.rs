@@ -21,6 +21,7 @@ pub enum Icon {
     Flask,
     Seal,
     Leaf,
+    Pin,
 }
 
 impl Icon {
@@ -42,6 +43,7 @@ impl Icon {
             Self::Sliders => "M3 6h14M3 14h14M7 3.5v5M13 11.5v5",
             Self::Flask => "M7.5 3h5M8.5 3v5L4 15.5a1 1 0 0 0 1 1.5h10a1 1 0 0 0 1-1.5L11.5 8V3M6 12.5h8",
             Self::Seal => "M10 3a7 7 0 1 0 0 14 7 7 0 0 0 0-14M7 10.2l2.2 2.2L13 8",
+            Self::Pin => "M7 3h6M8 3v5l-3 4h10l-3-4V3M10 12v5.5",
             Self::Leaf => "M4 16C3 8 8 4 16.5 3.5 17 11 13 16.5 6.5 14.5M4 16l7-7",
         };
         view! {

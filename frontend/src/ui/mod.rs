@@ -3,9 +3,11 @@
 mod dialog;
 pub mod files;
 mod icon;
+mod watch;
 
 pub use dialog::{Dialog, Submission};
 pub use icon::Icon;
+pub use watch::{around, is_inside, is_near_view, size_of};
 
 use leptos::either::Either;
 use leptos::prelude::*;

@@ -16,6 +16,11 @@ use serde::{Deserialize, Serialize};
 
 pub type ReportId = i64;
 
+/// The name of the plot that has a row for each work.
+pub const WORKS_SECTION: &str = "works";
+/// The id of the card that has the verdicts.
+pub const FINDINGS_PART: &str = "findings";
+
 pub const DEMONSTRATION: &str =
     "A demonstration: this result rests on model-written text, and says little about text that people wrote.";
 
@@ -119,17 +124,31 @@ impl ReportView {
                 Some(format!("A later run of this experiment replaces it: report {id}."))
             }
         };
-        let tuned = self.tried_before.map(|id| {
-            format!(
-                "Its smallest effect was chosen after report {id}, which differs in nothing else, had run."
-            )
-        });
         let demonstration = self.report.is_demonstration.then(|| DEMONSTRATION.into());
-        [standing, tuned, demonstration].into_iter().flatten().collect()
+        [standing, self.tuning_caution(), demonstration].into_iter().flatten().collect()
+    }
+
+    pub fn tuning_caution(&self) -> Option<String> {
+        let id = self.tried_before?;
+        Some(format!(
+            "Its smallest effect was chosen after report {id}, which differs in nothing else, had run."
+        ))
+    }
+}
+
+impl Section {
+    /// Whether it quotes passages or names their works, and so is more than totals.
+    pub fn quotes(&self) -> bool {
+        matches!(self.body, Body::Contexts(_)) || self.name == WORKS_SECTION
     }
 }
 
 impl Report {
+    /// Each finding's name and verdict.
+    pub fn verdicts(&self) -> Vec<(String, Verdict)> {
+        self.findings.iter().map(|finding| (finding.name.clone(), finding.verdict)).collect()
+    }
+
     /// The findings, and each section's numbers, by name.
     pub fn tables(&self) -> Vec<(String, Table)> {
         let finding = |finding: &Finding| {

@@ -1,14 +1,16 @@
 //! A whole catalog in memory, about 750 bytes a specimen. Every query is one exact pass over it.
 
 use super::profile::Profile;
-use super::trial::{Trial, weigh_words};
-use super::{Band, Entry, Funnel, Specimen, Status, Tier};
+use super::trial::{Trial, WordIndex};
+use super::{Band, Entry, Funnel, Specimen, SpecimenView, Status, Tier};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::OnceLock;
 
 /// Kept of each end of the steer lens.
 pub const LENS_TOKENS: usize = 8;
-const NEIGHBOURS: usize = 10;
+pub const NEIGHBOURS: usize = 10;
+const MOST_COUSINS: usize = 50;
 
 /// Means over the reference's positions. KL, the change in loss and entropy are in nats.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -20,7 +22,7 @@ pub struct Measures {
 }
 
 /// One quick scan.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Row {
     pub specimen: Specimen,
     pub measures: Measures,
@@ -38,10 +40,13 @@ pub struct Index {
     pub(super) profiles: Vec<Profile>,
     pub(super) statuses: Vec<Status>,
     pub(super) trials: BTreeMap<usize, Trial>,
-    places: HashMap<Specimen, usize>,
-    picks: BTreeSet<usize>,
-    /// For each token id, how many rows have it as a word quirk.
-    quirk_counts: Vec<u32>,
+    pub(super) places: HashMap<Specimen, usize>,
+    pub(super) picks: BTreeSet<usize>,
+    /// For each token id, how many of the catalog's `size` rows have it as a word quirk.
+    pub(super) quirk_counts: Vec<u32>,
+    pub(super) size: usize,
+    /// Of the trials, once it is needed.
+    pub(super) words: OnceLock<WordIndex>,
 }
 
 impl Index {
@@ -51,8 +56,13 @@ impl Index {
         for (id, _) in row.lens[0] {
             self.quirk_counts.get_mut(id as usize).into_iter().for_each(|count| *count += 1);
         }
-        self.rows.push(row);
+        self.size += 1;
         self.profiles.push(profile);
+        self.push(row);
+    }
+
+    pub(super) fn push(&mut self, row: Row) {
+        self.rows.push(row);
         self.statuses.push(self.status(self.rows.len() - 1));
     }
 
@@ -66,7 +76,7 @@ impl Index {
             self.trials.insert(place, trial);
             self.statuses[place] = self.status(place);
         }
-        weigh_words(self.trials.values_mut().collect());
+        self.words.take();
     }
 
     pub fn set_triage(&mut self, band: Band, picks: &[Specimen]) {
@@ -123,18 +133,43 @@ impl Index {
     }
 
     /// Among the specimens that have finished a test.
-    pub fn nearest_by_replies(&self, place: usize, apart: &[Specimen]) -> Vec<(usize, f32)> {
+    fn nearest_by_replies(&self, place: usize, apart: &[Specimen]) -> Vec<(usize, f32)> {
         let Some(own) = self.trial(place).filter(|own| own.last().is_some()) else { return Vec::new() };
-        let others = self.trials.iter().filter(|(_, other)| other.last().is_some());
-        self.best(others.map(|(&place, other)| (place, own.similarity(other))), apart)
+        let words = self.words.get_or_init(|| WordIndex::new(&Vec::from_iter(self.trials.values())));
+        let others =
+            self.trials.iter().zip(words.similarities(own)).filter(|((_, other), _)| other.last().is_some());
+        self.best(others.map(|((&place, _), similarity)| (place, similarity)), apart)
     }
 
-    /// The other specimens that share a neuron with this one, but for its shadow.
-    pub fn cousins(&self, specimen: Specimen) -> impl Iterator<Item = usize> {
-        let is_cousin = move |other: Specimen| {
-            other.shares_a_neuron(specimen) && ![specimen, specimen.shadow()].contains(&other)
+    /// As much of a specimen's page as the index has, given its nearest by word quirks, and the places among which
+    /// to look for its cousins: the other specimens that share a neuron with it, but for its shadow.
+    pub fn view(
+        &self,
+        place: usize,
+        by_quirks: &[(usize, f32)],
+        kin: impl Iterator<Item = usize>,
+    ) -> SpecimenView {
+        let (entry, specimen) = (self.entry(place), self.rows[place].specimen);
+        let apart = [specimen, specimen.shadow()];
+        let entries =
+            |found: &[(usize, f32)]| found.iter().map(|&(other, own)| (self.entry(other), own)).collect();
+        let is_cousin = |&other: &usize| {
+            self.rows[other].specimen.shares_a_neuron(specimen) && !apart.contains(&self.rows[other].specimen)
         };
-        (0..self.rows.len()).filter(move |&place| is_cousin(self.rows[place].specimen))
+        let shadow = self.place(apart[1]).filter(|&other| other != place);
+        SpecimenView {
+            reason: entry.status.reason(&entry.measures, &self.band, entry.score, entry.is_picked),
+            by_quirks: entries(by_quirks),
+            by_replies: entries(&self.nearest_by_replies(place, &apart)),
+            shadow: shadow
+                .map(|other| (self.entry(other), self.profiles[place].similarity(&self.profiles[other]))),
+            cousins: kin.filter(is_cousin).take(MOST_COUSINS).map(|other| self.entry(other)).collect(),
+            entry,
+            identity: None,
+            answers: Vec::new(),
+            responses: Vec::new(),
+            contexts: None,
+        }
     }
 
     pub fn funnel(&self) -> Funnel {
@@ -168,7 +203,7 @@ impl Index {
     /// The mean gain of its word quirks, in nats. A token that over 1% of the catalog boosts counts as no
     /// gain: the largest gains are those of general damage, and would put the dullest specimens first.
     pub(super) fn distinctiveness(&self, place: usize) -> f64 {
-        let most = (self.rows.len() / 100).max(2) as u32;
+        let most = (self.size / 100).max(2) as u32;
         let is_rare =
             |&&(id, _): &&(u32, f32)| self.quirk_counts.get(id as usize).is_none_or(|&count| count <= most);
         f64::from(self.rows[place].lens[0].iter().filter(is_rare).map(|own| own.1).sum::<f32>())

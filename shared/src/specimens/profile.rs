@@ -13,7 +13,7 @@ pub const COMMON_DIRECTIONS: usize = 12;
 pub struct Profile {
     pub values: [i8; DIMENSIONS],
     /// Zero for a shift of nothing.
-    inverse_length: f32,
+    pub inverse_length: f32,
 }
 
 /// Fitted once to a sample of a catalog's shifts.

@@ -94,8 +94,15 @@ impl Query {
     }
 }
 
-/// `L3`, `L3N654`, or those with more of a name. Each number that is given must be whole.
-fn id_matcher(search: &str) -> Option<impl Fn(Specimen) -> bool> {
+impl Query {
+    /// The one layer that all its matches are in, if there is one.
+    pub fn only_layer(&self) -> Option<u16> {
+        self.layer.or(id_matcher(&self.search.trim().to_lowercase()).map(|own| own.0))
+    }
+}
+
+/// With its layer: `L3`, `L3N654`, or those with more of a name. Each number that is given must be whole.
+fn id_matcher(search: &str) -> Option<(u16, impl Fn(Specimen) -> bool + use<>)> {
     let search = search.replace(['−', '–'], "-");
     let (start, _) = search.split_once(['+', '-', ',']).unwrap_or((&search, ""));
     let (layer, neuron) = start.strip_prefix('l')?.split_once('n').unwrap_or((&start[1..], ""));
@@ -103,10 +110,10 @@ fn id_matcher(search: &str) -> Option<impl Fn(Specimen) -> bool> {
     let site = if neuron.is_empty() { None } else { Some(Site::Neuron(neuron.parse().ok()?)) };
     let whole = (start.len() < search.len())
         .then(|| search.parse::<Specimen>().map_or(search.to_uppercase(), String::from));
-    Some(move |specimen: Specimen| {
+    Some((layer, move |specimen: Specimen| {
         specimen.pushes().any(|push| push.layer == layer && site.is_none_or(|site| site == push.site))
             && whole.as_ref().is_none_or(|whole| specimen.to_string().contains(whole))
-    })
+    }))
 }
 
 impl Index {
@@ -181,7 +188,7 @@ impl Index {
                 && query.layer.is_none_or(|layer| specimen.pushes().any(|push| push.layer == layer))
                 && query.is_boosted.is_none_or(|wanted| wanted == (specimen.first().dose() > 0.0))
                 && match &by_id {
-                    Some(is_it) => is_it(*specimen),
+                    Some((_, is_it)) => is_it(*specimen),
                     None => {
                         search.is_empty()
                             || in_replies[place]

@@ -1,7 +1,7 @@
 //! A specimen's replies against the unsteered control's: the gates, and the words that it adds.
 
 use super::profile::unit;
-use super::{Settings, Tier};
+use super::{IDENTITY_PROMPT, Settings, Tier};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, HashMap, HashSet};
 use xxhash_rust::xxh3::xxh3_64;
@@ -35,15 +35,14 @@ pub struct Score {
     pub good: usize,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Trial {
     /// Of each tier whose replies are all there, in order.
     pub scores: Vec<Score>,
     /// Hashed words, ascending, each with the number of replies that add it.
+    #[serde(skip)]
     counts: Vec<(u32, f32)>,
-    /// A unit vector over the same words, made by [`weigh_words`].
-    weights: Vec<f32>,
-    /// Every reply, in lower case.
+    /// Every reply that its page shows, in lower case.
     pub text: String,
 }
 
@@ -129,37 +128,58 @@ impl Trial {
         }
         let scores =
             Tier::ALL.iter().map_while(|&tier| running.get(settings.prompts_of(tier).len() - 1)).copied();
+        let is_shown = |(prompt, _): &(&String, _)| {
+            *prompt == IDENTITY_PROMPT || settings.prompts.iter().any(|own| own.text == **prompt)
+        };
         Self {
             scores: scores.collect(),
             counts: counts.into_iter().collect(),
-            weights: Vec::new(),
-            text: Vec::from_iter(replies.values().map(|own| own.text.to_lowercase())).join("\n"),
+            text: Vec::from_iter(replies.iter().filter(is_shown).map(|own| own.1.text.to_lowercase()))
+                .join("\n"),
         }
     }
 
     pub fn last(&self) -> Option<(Tier, Score)> {
         Tier::ALL.into_iter().zip(self.scores.iter().copied()).next_back()
     }
-
-    /// The cosine of the weighted words.
-    pub fn similarity(&self, other: &Self) -> f32 {
-        let mut theirs = other.counts.iter().map(|own| own.0).zip(&other.weights).peekable();
-        let product = |(&(word, _), weight): (&(u32, f32), &f32)| {
-            while theirs.next_if(|own| own.0 < word).is_some() {}
-            theirs.next_if(|own| own.0 == word).map_or(0.0, |own| own.1 * weight)
-        };
-        self.counts.iter().zip(&self.weights).map(product).sum::<f32>().min(1.0)
-    }
 }
 
-/// A word weighs its count times the square of its rarity among these trials: any push brings out the
-/// same few, such as "sorry".
-pub fn weigh_words(mut trials: Vec<&mut Trial>) {
-    let (mut users, total) = (HashMap::<u32, f32>::new(), trials.len() as f32);
-    trials.iter().flat_map(|trial| &trial.counts).for_each(|own| *users.entry(own.0).or_default() += 1.0);
-    for trial in &mut trials {
-        let weight = |(word, count): &(u32, f32)| count * ((total + 1.0) / users[word]).ln().powi(2);
-        trial.weights = unit(trial.counts.iter().map(weight).collect());
+/// The words of many trials. One weighs its count times the square of its rarity among them: any push brings out
+/// the same few, such as "sorry".
+pub struct WordIndex {
+    trials: usize,
+    /// For each word: the trials that add it, each with that word's part of its unit vector.
+    users: HashMap<u32, Vec<(u32, f32)>>,
+}
+
+impl WordIndex {
+    pub fn new(trials: &[&Trial]) -> Self {
+        let mut index = Self { trials: trials.len(), users: HashMap::new() };
+        for (number, trial) in (0..).zip(trials) {
+            trial.counts.iter().for_each(|own| index.users.entry(own.0).or_default().push((number, 0.0)));
+        }
+        let weights = Vec::from_iter(trials.iter().map(|trial| index.weights(trial)));
+        for (word, users) in &mut index.users {
+            for (number, weight) in users {
+                let place = trials[*number as usize].counts.partition_point(|own| own.0 < *word);
+                *weight = weights[*number as usize][place];
+            }
+        }
+        index
+    }
+
+    /// The cosine of one of its trials with each of them.
+    pub fn similarities(&self, trial: &Trial) -> Vec<f32> {
+        let mut sums = vec![0.0f32; self.trials];
+        for ((word, _), weight) in trial.counts.iter().zip(self.weights(trial)) {
+            self.users[word].iter().for_each(|&(other, theirs)| sums[other as usize] += weight * theirs);
+        }
+        sums.into_iter().map(|sum| sum.min(1.0)).collect()
+    }
+
+    fn weights(&self, trial: &Trial) -> Vec<f32> {
+        let rarity = |word| ((self.trials + 1) as f32 / self.users[word].len() as f32).ln();
+        unit(trial.counts.iter().map(|(word, count)| count * rarity(word).powi(2)).collect())
     }
 }
 
@@ -209,9 +229,9 @@ mod tests {
             "Sorry, a cat.",
             "A model.",
         ];
-        let mut trials = texts.map(|text| trial(vec![reply(text); 6]));
-        weigh_words(trials.iter_mut().collect());
-        let [_, same, kin, sorry, none] = trials.each_ref().map(|other| trials[0].similarity(other));
+        let trials = texts.map(|text| trial(vec![reply(text); 6]));
+        let [_, same, kin, sorry, none] =
+            WordIndex::new(&trials.each_ref()).similarities(&trials[0]).try_into().unwrap();
         assert!(same > 0.999 && kin > 0.3 && (0.001..0.02).contains(&sorry) && none == 0.0, "{kin} {sorry}");
     }
 }

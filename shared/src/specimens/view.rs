@@ -10,6 +10,8 @@ use serde::{Deserialize, Serialize};
 pub struct CatalogView {
     pub catalog: Catalog,
     pub funnel: Funnel,
+    /// Whether it goes out with a published site.
+    pub is_public: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

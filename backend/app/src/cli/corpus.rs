@@ -30,6 +30,10 @@ pub enum Corpus {
         #[arg(value_name = "KEY=VALUE", value_parser = key_and_value)]
         label: (String, String),
     },
+    /// Let passages be published: their text, labels and routing
+    Public(Selection),
+    /// Keep passages to the lab again. The next `publish` removes them from a site
+    Private(Selection),
     /// Delete a corpus, or some of its passages, with their captures
     Delete(Selection),
 }
@@ -67,7 +71,13 @@ impl Corpus {
                 &json!({ "passages": count }),
             )
         };
+        let mark = |selection: Selection, is_public| {
+            let lab = options.existing_lab()?;
+            lab.mark_passages(&selection.passages(&lab)?, is_public)
+        };
         match self {
+            Self::Public(selection) => report("Made public:", mark(selection, true)?),
+            Self::Private(selection) => report("Kept to the lab:", mark(selection, false)?),
             Self::Add(command) => command.run(options),
             Self::Build(command) => command.run(options),
             Self::Export { name } => export(&options.existing_lab()?, &name),
@@ -105,9 +115,10 @@ fn list(options: &Options) -> Result<()> {
         }
         let (captured, rejected) = (grouped(corpus.captured), grouped(corpus.rejected));
         format!(
-            "{}: {}, {captured} captured, {rejected} rejected",
+            "{}: {}, {captured} captured, {rejected} rejected, {} public",
             corpus.name,
-            counted(corpus.passages, "passage")
+            counted(corpus.passages, "passage"),
+            grouped(corpus.public)
         )
     };
     let lines: Vec<String> = corpora.iter().map(line).collect();

@@ -2,7 +2,7 @@
 
 use super::corpus::key_and_value;
 use super::options::Options;
-use crate::terminal::Meter;
+use crate::terminal::{Meter, printable};
 use anyhow::{Context, Result};
 use clap::Args;
 use routescope_corpus::{Import, documents, gutenberg, recipe};
@@ -71,7 +71,7 @@ impl Add {
                 read.push(routescope_corpus::read(&document, &reading)?);
             }
         }
-        target.take(&read, options)
+        target.take(&read, false, options)
     }
 }
 
@@ -96,12 +96,12 @@ impl Build {
             meter.show(progress)
         })?;
         drop(meter);
-        self.target.take(&read, options)
+        self.target.take(&read, true, options)
     }
 }
 
 impl Target {
-    fn take(self, read: &[Import], options: &Options) -> Result<()> {
+    fn take(self, read: &[Import], is_public: bool, options: &Options) -> Result<()> {
         let preview = imports::preview(read);
         let records: String = preview.records.iter().map(describe).collect();
         let Some(name) = self.name.filter(|_| !self.preview) else {
@@ -112,7 +112,7 @@ impl Target {
                 .collect();
             return options.print(&format!("{records}{samples}\nNothing was stored."), &json!(preview));
         };
-        let added = Lab::open(&options.lab)?.add_imports(&name, read)?;
+        let added = Lab::open(&options.lab)?.add_imports(&name, read, is_public)?;
         let (added, known) = (added.new, added.passages.len() - added.new);
         let remark =
             if known > 0 { format!("; it had {} already", grouped(known as u64)) } else { String::new() };
@@ -141,9 +141,4 @@ fn describe(record: &ImportRecord) -> String {
         changes.collect::<String>()
     };
     format!("{} ({}): {passages}, {digits}\n{changes}", printable(&record.source), record.format.label())
-}
-
-/// A terminal would obey control characters.
-fn printable(text: &str) -> String {
-    text.replace(|c: char| c.is_control() && c != '\n' && c != '\t', "\u{fffd}")
 }

@@ -3,24 +3,27 @@
 mod capture;
 mod claim;
 mod corpus;
+mod deck;
 mod experiment;
 mod group;
 mod import;
 mod lens;
 mod models;
 mod options;
+mod publish;
 mod report;
 mod routing;
 mod serve;
 mod specimens;
 
 use crate::terminal::Meter;
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::{CommandFactory, Parser, Subcommand};
 use options::Options;
 use routescope_lab::{Lab, starter};
+use routescope_shared::import::Document;
 use serde_json::json;
-use std::io::Write;
+use std::{io::Write, path::Path};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -28,6 +31,7 @@ Examples:
   routescope capture book.txt                 Record which experts a text uses
   routescope discover book --contrast layout=prose:verse --top 6 --save prose
   routescope serve --host 0.0.0.0             Share the lab, with links for editors and viewers
+  routescope publish site                     Write a public site, for any static host
   routescope models                           See which models fit this machine";
 
 /// Look inside mixture-of-experts language models. With no command, serves the lab.
@@ -48,7 +52,7 @@ enum Command {
     Capture(capture::Capture),
     /// Store routing that vLLM, SGLang or the routing study recorded. This needs no weights
     Import(routing::Import),
-    /// Add, build, list, export, relabel and delete corpora
+    /// Add, build, list, export, relabel and delete corpora, and mark them public
     #[command(subcommand)]
     Corpus(corpus::Corpus),
     /// Save, list and delete named groups of experts, and show their rates
@@ -67,6 +71,14 @@ enum Command {
     /// Draft, review, publish and retract claims
     #[command(subcommand)]
     Claim(claim::Claims),
+    /// Write a static site of the story, the published claims and the public text. It lists what goes out
+    Publish(publish::Publish),
+    /// Show or set the Markdown that is the site's front page
+    #[command(subcommand)]
+    Story(publish::Story),
+    /// Draft, list, export and delete decks of slides
+    #[command(subcommand)]
+    Deck(deck::Decks),
     /// Steer a dense model's neurons, and catalog what each does
     Specimens(specimens::Specimens),
     /// Read the model's predictions between its layers
@@ -95,6 +107,9 @@ impl Cli {
             Command::Study(command) => command.run(options),
             Command::Report(command) => command.run(options),
             Command::Claim(command) => command.run(options),
+            Command::Publish(command) => command.run(options),
+            Command::Story(command) => command.run(options),
+            Command::Deck(command) => command.run(options),
             Command::Specimens(command) => command.run(options),
             Command::Lens(command) => command.run(options),
             Command::Models(command) => command.run(options),
@@ -114,4 +129,9 @@ fn build_starter(options: &Options) -> Result<()> {
     let message = starter::build(&lab, &model, &mut |progress| meter.show(progress))?;
     drop(meter);
     options.print(&message, &json!({ "groups": lab.groups(&lab.use_model(&model.info)?)? }))
+}
+
+fn document(path: &Path) -> Result<Document> {
+    ensure!(path.is_file(), "there is no file {}", path.display());
+    Ok(routescope_corpus::documents(path)?.found.remove(0))
 }

@@ -123,6 +123,11 @@ impl Options {
         Lab::open(&self.lab)
     }
 
+    /// Prints what people should see before the work, and scripts get with the result.
+    pub fn print_text(&self, text: &str) -> Result<()> {
+        Ok(write!(std::io::stdout(), "{}", if self.json { "" } else { text })?)
+    }
+
     /// Prints a command's result, for people or for scripts.
     pub fn print(&self, text: &str, json: &serde_json::Value) -> Result<()> {
         let result = if self.json { json.to_string() } else { text.into() };

@@ -1,13 +1,14 @@
 //! `routescope serve`.
 
 use super::options::Options;
-use crate::server::{self, Access, State, Tokens};
+use crate::server::{self, Access, Mode, State, Tokens};
 use crate::worker::Worker;
 use actix_web::http::Uri;
 use anyhow::{Result, anyhow, ensure};
 use clap::{Args, Parser};
 use routescope_engine::is_hub_id;
 use routescope_lab::Lab;
+use routescope_shared::api::Role;
 use serde_json::json;
 use std::io::ErrorKind;
 use std::net::{IpAddr, SocketAddr, TcpListener};
@@ -20,7 +21,8 @@ pub struct Serve {
     /// The address to listen on, such as 0.0.0.0 for all. Beyond loopback, everyone signs in
     #[arg(long, value_name = "IP", default_value = "127.0.0.1")]
     host: IpAddr,
-    /// Where a reverse proxy shows this server, such as https://lab.example.org/routescope/. Everyone signs in
+    /// Where a reverse proxy shows this server, such as https://lab.example.org/routescope/. Everyone signs in,
+    /// unless it shows only what is public
     #[arg(long, value_name = "URL", value_parser = public_url)]
     public_url: Option<String>,
     /// The editors' sign-in token [default: a new one, if one is needed]
@@ -29,9 +31,13 @@ pub struct Serve {
     /// Likewise for viewers, who see everything and change nothing
     #[arg(long, value_name = "TOKEN", env = "ROUTESCOPE_VIEWER_TOKEN", hide_env_values = true)]
     viewer_token: Option<String>,
-    /// Load no model, start no job and change nothing. It can run beside the lab's own server
+    /// Load no model, start no job, change nothing, and show only what `publish` would. It can run beside the
+    /// lab's own server
     #[arg(long)]
     read_only: bool,
+    /// With --read-only: show the whole lab, for its members
+    #[arg(long, requires = "read_only")]
+    private: bool,
 }
 
 /// As a bare `serve`, with its environment variables.
@@ -48,7 +54,12 @@ impl Default for Serve {
 
 impl Serve {
     pub fn run(self, options: &Options) -> Result<()> {
-        let is_shared = !self.host.is_loopback() || self.public_url.is_some();
+        let highest = match (self.read_only, self.private) {
+            (false, _) => Role::Editor,
+            (true, true) => Role::Viewer,
+            (true, false) => Role::Public,
+        };
+        let is_shared = !self.host.is_loopback() || self.public_url.is_some() && highest != Role::Public;
         let needs_tokens = is_shared || self.token.is_some() || self.viewer_token.is_some();
         let tokens = needs_tokens.then(|| Tokens::new(self.token, self.viewer_token)).transpose()?;
         let listener = TcpListener::bind((self.host, self.port)).map_err(|error| match error.kind() {
@@ -57,9 +68,10 @@ impl Serve {
             }
             _ => anyhow!("cannot listen on {}: {error}", SocketAddr::new(self.host, self.port)),
         })?;
-        let state = if self.read_only { read_only_state(options)? } else { working_state(options)? };
+        let state =
+            if self.read_only { read_only_state(options, self.private)? } else { working_state(options)? };
         // A large catalog takes a second to read, which its first visitor need not wait for.
-        let reader = Lab::open_read_only(&options.lab)?;
+        let reader = Lab::open_read_only(&state.lab_folder)?;
         std::thread::spawn(move || {
             reader.catalogs().ok()?.pop().and_then(|(id, _)| reader.specimen_map(id).ok())
         });
@@ -80,16 +92,23 @@ impl Serve {
         if !self.host.is_loopback() && !url.starts_with("https:") {
             text += "\nThe connection is not encrypted. Outside a trusted network, use a reverse proxy with HTTPS.";
         }
+        if highest == Role::Public {
+            text += "\nIt shows only what is public. With --private it shows the whole lab.";
+        }
         let cookie = format!("routescope-{}", address.port());
-        let access = Access { tokens, is_read_only: self.read_only, public_url: self.public_url, cookie };
+        let access = Access { tokens, highest, public_url: self.public_url, cookie };
         server::run(listener, state, access, || options.print(&text, &result))
     }
 }
 
-fn read_only_state(options: &Options) -> Result<State> {
+fn read_only_state(options: &Options, is_private: bool) -> Result<State> {
     let lab = Lab::open_read_only(&options.lab)?;
     let browsed = options.browsed_model(&lab)?;
-    Ok(State { lab_folder: options.lab.clone(), model_name: browsed.clone(), browsed, worker: None })
+    let (browsed, mode) = match is_private {
+        true => (browsed, Mode::ReadOnly),
+        false => (lab.public_name(&browsed)?, Mode::Public(Default::default())),
+    };
+    Ok(State { lab_folder: options.lab.canonicalize()?, model_name: browsed.clone(), browsed, mode })
 }
 
 fn working_state(options: &Options) -> Result<State> {
@@ -107,8 +126,8 @@ fn working_state(options: &Options) -> Result<State> {
     let browsed = options.browsed_model(&lab)?;
     let ran_before = lab.latest_run_model()?.filter(|_| is_imported && options.model.is_none());
     let model_name = ran_before.map_or(browsed.clone(), |model| model.info.name);
-    let worker = Some(Worker::spawn(lab, model_name.clone(), settings, model)?);
-    Ok(State { lab_folder: options.lab.clone(), model_name, browsed, worker })
+    let mode = Mode::Working(Worker::spawn(lab, model_name.clone(), settings, model)?);
+    Ok(State { lab_folder: options.lab.canonicalize()?, model_name, browsed, mode })
 }
 
 fn url_of(address: SocketAddr) -> String {

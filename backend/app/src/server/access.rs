@@ -10,9 +10,10 @@ use subtle::ConstantTimeEq;
 const LEAST_TOKEN_CHARACTERS: usize = 16;
 
 pub struct Access {
-    /// `None` on a server for this machine alone.
+    /// `None` on a server for this machine alone, and on a public one behind a proxy.
     pub tokens: Option<Tokens>,
-    pub is_read_only: bool,
+    /// Nobody gets a role above this one.
+    pub highest: Role,
     /// Where a reverse proxy shows the server, ending in a slash.
     pub public_url: Option<String>,
     /// Browsers share a host's cookies among its ports, so each server names its own.
@@ -51,13 +52,14 @@ fn checked_token(token: String) -> Result<String> {
 impl Access {
     /// `None` until the caller has signed in.
     pub fn role(&self, request: &HttpRequest) -> Option<Role> {
-        let editor = if self.is_read_only { Role::Viewer } else { Role::Editor };
-        let Some(tokens) = &self.tokens else { return Some(editor) };
+        let Some(tokens) = &self.tokens else { return Some(self.highest) };
         let given = bearer(request)
             .map(String::from)
             .or_else(|| Some(request.cookie(&self.cookie)?.value().into()))?;
         let is = |token: &str| bool::from(token.as_bytes().ct_eq(given.as_bytes()));
-        is(&tokens.editor).then_some(editor).or(is(&tokens.viewer).then_some(Role::Viewer))
+        is(&tokens.editor)
+            .then_some(self.highest)
+            .or(is(&tokens.viewer).then_some(self.highest.min(Role::Viewer)))
     }
 }
 

@@ -19,14 +19,14 @@ pub async fn act(request: HttpRequest, body: Result<Bytes, actix_web::Error>) ->
     let format = Format::sent_by(&request).expect("the guard refuses other types");
     answer(request, move |session| {
         let outcome = perform(session, format.decode(&body?)?)?;
-        session.state.worker.as_ref().context("this server is read-only")?.wake()?;
+        session.state.worker().context("this server is read-only")?.wake()?;
         Ok(outcome)
     })
     .await
 }
 
 fn perform(session: &Session, action: Action) -> Result<Outcome> {
-    let lab = &session.lab;
+    let lab = session.lab;
     let check = |task: &Task| match tasks::needs_weights(lab, task)?.then(|| session.cannot_run()).flatten() {
         Some(reason) => bail!(reason),
         None => Ok(()),
@@ -35,6 +35,7 @@ fn perform(session: &Session, action: Action) -> Result<Outcome> {
     match action {
         Action::Paste { text } => {
             session.cannot_run().map_or(Ok(()), |reason| Err(anyhow!(reason)))?;
+            lab.check_queue(&session.state.model_name)?;
             let id =
                 lab.add_passages(PASTED_CORPUS, &[Passage::new(&text, Default::default())?])?.passages[0];
             start(Task::CapturePassage(id.into()))?;
@@ -53,7 +54,7 @@ fn perform(session: &Session, action: Action) -> Result<Outcome> {
                 .map(|document| routescope_corpus::read(document, &options))
                 .collect::<Result<_>>()?;
             let Some(name) = corpus else { return Ok(Outcome::Preview(imports::preview(&read))) };
-            return Ok(Outcome::Corpus(lab.add_imports(&name, &read)?.corpus));
+            return Ok(Outcome::Corpus(lab.add_imports(&name, &read, false)?.corpus));
         }
         Action::ImportRouting { documents, options } => {
             let inputs = documents.iter().map(|own| Input {
@@ -66,6 +67,15 @@ fn perform(session: &Session, action: Action) -> Result<Outcome> {
         }
         Action::Relabel { passages, key, value } => _ = lab.relabel(&passages, &key, &value)?,
         Action::Delete(passages) => _ = lab.delete(&passages)?,
+        Action::MarkPassages(passages, is_public) => _ = lab.mark_passages(&passages, is_public)?,
+        Action::MarkCatalog(id, is_public) => lab.mark_catalog(id, is_public)?,
+        Action::SaveStory { markdown, version } => lab.save_story(&markdown, Some(version))?,
+        Action::PreviewStory(markdown) => return Ok(Outcome::Blocks(lab.preview_story(&markdown)?)),
+        Action::AddToStory(view, caption) => lab.add_to_story(&view, &caption)?,
+        Action::AddDeck(title, slide) => return Ok(Outcome::Deck(lab.add_deck(&title, slide)?)),
+        Action::DraftDeck(reports) => return Ok(Outcome::Deck(lab.draft_deck(&reports)?)),
+        Action::EditDeck(id, edit) => lab.edit_deck(id, edit)?,
+        Action::DeleteDeck(id) => lab.delete_deck(id)?,
         Action::AddLens(document) => {
             let upload = tempfile::NamedTempFile::new_in(lab.folder())?;
             std::fs::write(&upload, &document.bytes)?;
@@ -95,9 +105,7 @@ fn perform(session: &Session, action: Action) -> Result<Outcome> {
         Action::MoveClaim(id, step) => lab.move_claim(id, step)?,
         Action::DeleteClaim(id) => lab.delete_claim(id)?,
         Action::Cancel(job) => lab.cancel_job(job)?,
-        Action::Resume(job) => {
-            lab.check_queue(&session.state.model_name).and_then(|()| lab.resume_job(job))?
-        }
+        Action::Resume(job) => lab.resume_job(job)?,
         Action::SaveGroup { name, experts, picked_on } => {
             lab.add_picked_group(session.model()?, Group::picked(name, experts), picked_on)?
         }

@@ -1,11 +1,15 @@
 //! What pages read. The types in `routescope_shared` say what each path carries.
 
 use super::session::{Format, Session, answer, download};
+use crate::web_app;
 use actix_web::http::header::{CACHE_CONTROL, HeaderValue};
 use actix_web::web::{self, Path, Query};
 use actix_web::{HttpRequest, HttpResponse, get};
+use routescope_lab::Lab;
+use routescope_lab::publish::{Audience, Files};
 use routescope_shared::api::{CorpusId, Overview};
 use routescope_shared::claim::ClaimId;
+use routescope_shared::deck::DeckId;
 use routescope_shared::filter::Filter;
 use routescope_shared::ids::ExpertId;
 use routescope_shared::lens::Readout;
@@ -45,37 +49,25 @@ pub fn routes(config: &mut web::ServiceConfig) {
         specimen,
         map,
     ));
+    config.service((story, inventory, deck, deck_archive));
 }
 
 fn parameter<T: FromStr + Default>(parameters: &Parameters, key: &str) -> T {
     parameters.get(key).and_then(|value| value.parse().ok()).unwrap_or_default()
 }
 
+/// A capture's key, if the caller may have that capture. The page says which variant it is `of`.
+fn admitted<'a>(session: &Session, key: &'a str, query: &Parameters) -> anyhow::Result<&'a str> {
+    session.lab.check_capture(key, query.get("of").and_then(|own| own.parse().ok()).as_ref()).map(|()| key)
+}
+
 #[get("/overview")]
 async fn overview(request: HttpRequest) -> HttpResponse {
     answer(request, |session| {
-        let (lab, model) = (&session.lab, session.model.as_ref());
         // Jobs are read first, so that whatever a finished job made is in the rest.
-        let jobs = lab.jobs(&session.state.model_name)?;
-        let mut corpora = lab.corpora(model)?;
-        corpora.retain(|own| own.imported.is_none() || own.captured > 0);
-        Ok(Overview {
-            revision: lab.revision()?,
-            model_name: session.model_name.clone(),
-            role: session.role,
-            cannot_run: session.cannot_run(),
-            models: session.models()?,
-            model: model.map(|model| model.info.clone()),
-            corpora,
-            groups: model.map(|model| lab.groups(model)).transpose()?.unwrap_or_default(),
-            catalogs: lab.catalogs()?,
-            fitted_lens: model
-                .map(|model| lab.fitted_lens(model))
-                .transpose()?
-                .flatten()
-                .map(|(name, _)| name),
-            jobs,
-        })
+        let jobs = session.lab.jobs(&session.state.model_name)?;
+        let own = session.lab.overview(&session.model_name, session.role)?;
+        Ok(Overview { jobs, cannot_run: session.cannot_run(), models: session.models()?, ..own })
     })
     .await
 }
@@ -101,9 +93,7 @@ async fn totals(request: HttpRequest, id: Path<CorpusId>, query: Parameters) -> 
 /// Between the passages whose label `by` is `a` and those where it is `b`, on the class `tokens`.
 #[get("/corpora/{id}/divergence")]
 async fn divergence(request: HttpRequest, id: Path<CorpusId>, query: Parameters) -> HttpResponse {
-    let text = |key| parameter::<String>(&query, key);
-    let sets = ["a", "b"].map(|side| Filter::from_parameters(&query).with(&text("by"), &text(side)));
-    let classes = TokenClass::named(&text("tokens"));
+    let (sets, classes) = (Filter::sides(&query), TokenClass::named(&parameter::<String>(&query, "tokens")));
     answer(request, move |session| session.lab.divergence(*id, session.model()?, sets, classes)).await
 }
 
@@ -173,6 +163,36 @@ async fn map(request: HttpRequest, id: Path<CatalogId>) -> HttpResponse {
     answer(request, move |session| session.lab.specimen_map(*id)).await
 }
 
+#[get("/story")]
+async fn story(request: HttpRequest) -> HttpResponse {
+    answer(request, |session| session.lab.story()).await
+}
+
+#[get("/inventory")]
+async fn inventory(request: HttpRequest) -> HttpResponse {
+    answer(request, |session| Lab::inventory(session.lab_folder()?, Audience::Public)).await
+}
+
+#[get("/decks/{id}")]
+async fn deck(request: HttpRequest, id: Path<DeckId>) -> HttpResponse {
+    answer(request, move |session| session.lab.deck(*id)).await
+}
+
+/// With `private=true` it keeps its marked slides.
+#[get("/decks/{id}/export.zip")]
+async fn deck_archive(request: HttpRequest, id: Path<DeckId>, query: Parameters) -> HttpResponse {
+    let audience = Audience::Deck { id: *id, is_lab: parameter(&query, "private") };
+    download(request, move |session| {
+        let (lab, folder) = (Lab::open_for(session.lab_folder()?, audience)?, tempfile::tempdir()?);
+        let files = Files::new(folder.path(), web_app::form_for(audience));
+        web_app::write(&lab, audience, &session.lab.public_name(&session.model_name)?, &files, &mut |_| {
+            Ok(())
+        })?;
+        files.zipped(&format!("deck-{id}"))
+    })
+    .await
+}
+
 #[get("/parallels")]
 async fn parallels(request: HttpRequest) -> HttpResponse {
     answer(request, |session| session.lab.parallels()).await
@@ -184,19 +204,25 @@ async fn passage(request: HttpRequest, variant: Path<String>) -> HttpResponse {
 }
 
 #[get("/captures/{key}/sensitivity")]
-async fn sensitivity(request: HttpRequest, key: Path<String>) -> HttpResponse {
-    answer(request, move |session| session.lab.sensitivity(session.model()?, &key)).await
+async fn sensitivity(request: HttpRequest, key: Path<String>, query: Parameters) -> HttpResponse {
+    answer(request, move |session| {
+        session.lab.sensitivity(session.model()?, admitted(session, &key, &query)?)
+    })
+    .await
 }
 
 #[get("/captures/{key}/lens/{kind}/{window}")]
-async fn lens(request: HttpRequest, path: Path<(String, Readout, usize)>) -> HttpResponse {
-    answer(request, move |session| session.lab.lens_window(session.model()?, &path.0, path.1, path.2)).await
+async fn lens(request: HttpRequest, path: Path<(String, Readout, usize)>, query: Parameters) -> HttpResponse {
+    answer(request, move |session| {
+        session.lab.lens_window(session.model()?, admitted(session, &path.0, &query)?, path.1, path.2)
+    })
+    .await
 }
 
 /// JSON has the stored values, which the page gets in fewer bits.
 #[get("/captures/{key}/{index}")]
-async fn piece(request: HttpRequest, path: Path<(String, usize)>) -> HttpResponse {
-    let routing = move |session: &Session| session.lab.piece(&path.0, path.1);
+async fn piece(request: HttpRequest, path: Path<(String, usize)>, query: Parameters) -> HttpResponse {
+    let routing = move |session: &Session| session.lab.piece(admitted(session, &path.0, &query)?, path.1);
     let mut response = match Format::wanted_by(&request) {
         Format::Wire => answer(request, move |session| Ok(Piece::pack(&routing(session)?))).await,
         Format::Json => answer(request, routing).await,

@@ -18,10 +18,8 @@ static POSTS: Semaphore = Semaphore::const_new(8);
 type Refusal = (StatusCode, &'static str);
 
 pub fn headers() -> DefaultHeaders {
-    let policy = "default-src 'none'; script-src 'self' 'wasm-unsafe-eval'; style-src 'self' 'unsafe-inline'; \
-                  connect-src 'self'; img-src 'self' data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
     DefaultHeaders::new()
-        .add(("Content-Security-Policy", policy))
+        .add(("Content-Security-Policy", format!("{}; frame-ancestors 'none'", crate::web_app::POLICY)))
         .add(("Cross-Origin-Opener-Policy", "same-origin"))
         .add(("Cross-Origin-Resource-Policy", "same-origin"))
         .add(("X-Content-Type-Options", "nosniff"))
@@ -50,7 +48,7 @@ pub async fn admit(
     let is_change = request.method() != Method::GET && request.path() != "/api/sign-in";
     let admitted = match access.role(request.request()) {
         None => Err((StatusCode::UNAUTHORIZED, "This server needs a valid sign-in token.")),
-        Some(_) if is_change && access.is_read_only => {
+        Some(_) if is_change && access.highest != Role::Editor => {
             Err((StatusCode::FORBIDDEN, "This server is read-only."))
         }
         Some(Role::Viewer) if is_change => Err((StatusCode::FORBIDDEN, "That needs an editor's link.")),
@@ -75,7 +73,7 @@ fn refuse(request: ServiceRequest, (status, reason): Refusal) -> ServiceResponse
 fn check_site(request: &HttpRequest, access: &Access) -> Result<(), Refusal> {
     let header = |name| request.headers().get(name).map(|value| value.to_str().unwrap_or_default());
     let host = header("Host").unwrap_or_default();
-    if access.tokens.is_none() {
+    if access.tokens.is_none() && access.public_url.is_none() {
         // A site can point its own name at this machine, and then counts as the same origin.
         let is_local = |name: &str| {
             ["localhost", "127.0.0.1", "[::1]"].iter().any(|local| local.eq_ignore_ascii_case(name))

@@ -6,39 +6,21 @@ mod api;
 mod assets;
 mod guard;
 mod session;
+mod state;
 
 pub use access::{Access, Tokens};
+pub use state::{Mode, State};
 
 use crate::worker::WorkerHandle;
 use actix_web::rt::signal::unix::{SignalKind, signal};
 use actix_web::{App, HttpResponse, HttpServer, middleware::from_fn, web};
 use anyhow::Result;
-use routescope_lab::Lab;
 use routescope_shared::api::MAX_UPLOAD_BYTES;
 use serde_json::json;
-use std::{net::TcpListener, path::PathBuf, task::Poll};
+use std::{net::TcpListener, task::Poll};
 
 /// How long requests under way may take to finish when the server is told to stop.
 const DRAIN_SECONDS: u64 = 5;
-
-pub struct State {
-    pub lab_folder: PathBuf,
-    /// The model that the worker runs, and the one that is shown unless a request names another.
-    pub model_name: String,
-    pub browsed: String,
-    /// `None` on a read-only server.
-    pub worker: Option<WorkerHandle>,
-}
-
-impl State {
-    fn open_lab(&self) -> Result<Lab> {
-        if self.worker.is_some() {
-            Lab::open(&self.lab_folder)
-        } else {
-            Lab::open_read_only(&self.lab_folder)
-        }
-    }
-}
 
 /// Until Ctrl+C or SIGTERM. `announce` is called once those are heard.
 pub fn run(
@@ -73,13 +55,14 @@ pub fn run(
         announce()?;
         anyhow::Ok(server.shutdown_signal(stop).listen(listener)?.run().await?)
     })?;
-    state.worker.iter().for_each(WorkerHandle::stop);
+    state.worker().into_iter().for_each(WorkerHandle::stop);
     Ok(())
 }
 
 /// Needs no token, and tells nothing of the lab.
 async fn health(state: web::Data<State>) -> HttpResponse {
-    let check = move || state.worker.as_ref().is_none_or(WorkerHandle::is_alive) && state.open_lab().is_ok();
+    let check =
+        move || state.worker().is_none_or(WorkerHandle::is_alive) && state.with_lab(|_| Ok(())).is_ok();
     match web::block(check).await {
         Ok(true) => HttpResponse::Ok().json(json!({ "status": "ok" })),
         _ => HttpResponse::ServiceUnavailable().json(json!({ "status": "failing" })),

@@ -12,6 +12,7 @@ use routescope_shared::wire;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::json;
 use std::collections::BTreeSet;
+use std::path::Path;
 
 const JSON_TYPE: &str = "application/json";
 
@@ -62,7 +63,7 @@ impl Format {
 
 pub struct Session<'a> {
     pub state: &'a State,
-    pub lab: Lab,
+    pub lab: &'a Lab,
     pub role: Role,
     /// Of the model that the pages show.
     pub model_name: String,
@@ -78,8 +79,8 @@ impl Session<'_> {
     /// Why no page can make the model run. Looking at an import must never set off a download.
     pub fn cannot_run(&self) -> Option<String> {
         let name = &self.model_name;
-        if self.role == Role::Viewer {
-            return Some("This lab is open for viewing only, so nothing new can be run.".into());
+        if let Some(limit) = self.role.limit() {
+            return Some(limit.into());
         }
         if self.model.as_ref().is_some_and(|model| model.info.is_imported()) {
             return Some(format!(
@@ -93,12 +94,17 @@ impl Session<'_> {
 
     /// Those that the pages can show.
     pub fn models(&self) -> Result<Vec<String>> {
-        let known = self
-            .lab
-            .model_names()?
+        let served =
+            [&self.state.model_name, &self.state.browsed].into_iter().filter(|_| self.role != Role::Public);
+        Ok(BTreeSet::from_iter(self.lab.model_names()?.into_iter().chain(served.cloned()))
             .into_iter()
-            .chain([&self.state.model_name, &self.state.browsed].map(String::clone));
-        Ok(BTreeSet::from_iter(known).into_iter().collect())
+            .collect())
+    }
+
+    /// For what opens the lab by itself, past a public server's restriction.
+    pub fn lab_folder(&self) -> Result<&Path> {
+        ensure!(self.role != Role::Public, "that is for the lab's members");
+        Ok(&self.state.lab_folder)
     }
 }
 
@@ -131,17 +137,26 @@ async fn respond(
     let state = request.app_data::<Data<State>>().expect("the app has its state").clone();
     let role = *request.extensions().get::<Role>().expect("the guard admits every request to the API");
     let named = Query::<Common>::from_query(request.query_string()).ok().map(|common| common.0.model);
+    let folder = state.lab_folder.display().to_string();
     let encoded = web::block(move || {
-        let (lab, model_name) = (state.open_lab()?, named.unwrap_or(state.browsed.clone()));
-        let session =
-            Session { state: &state, model: lab.latest_model(Some(&model_name))?, lab, role, model_name };
-        let is_known = session.model.is_some() || session.models()?.contains(&session.model_name);
-        ensure!(is_known, "this lab has no model {}", session.model_name);
-        work(&session)
+        state.with_lab(|lab| {
+            let model_name = named
+                .as_ref()
+                .map_or_else(|| lab.shown_model(&state.browsed), |name| lab.stored_name(name))?;
+            let session =
+                Session { state: &state, model: lab.latest_model(Some(&model_name))?, lab, role, model_name };
+            let is_known =
+                named.is_none() || session.model.is_some() || session.models()?.contains(&session.model_name);
+            ensure!(is_known, "this lab has no model {}", session.model_name);
+            work(&session)
+        })
     });
     let (status, reason) = match encoded.await {
         Ok(Ok(bytes)) => {
             return HttpResponse::Ok().content_type(content_type).insert_header((VARY, "Accept")).body(bytes);
+        }
+        Ok(Err(error)) if role == Role::Public => {
+            (StatusCode::BAD_REQUEST, crate::explain(&error).replace(&folder, "lab"))
         }
         Ok(Err(error)) => (StatusCode::BAD_REQUEST, crate::explain(&error)),
         Err(_) => (StatusCode::INTERNAL_SERVER_ERROR, "A bug in Routescope stopped this request.".into()),

@@ -10,7 +10,9 @@ use crate::store::{hash, to_json};
 use anyhow::Result;
 use routescope_shared::format::{counted, sentence};
 use routescope_shared::ids::ExpertId;
-use routescope_shared::report::{Body, Finding, NO_VERDICT, Plot, PlotRow, Report, RunManifest, Section};
+use routescope_shared::report::{
+    Body, Finding, NO_VERDICT, Plot, PlotRow, Report, RunManifest, Section, WORKS_SECTION,
+};
 use routescope_shared::row;
 use routescope_shared::table::{Cell, Table};
 use routescope_shared::verdict::Estimate;
@@ -185,7 +187,7 @@ impl<'a> Draft<'a> {
             let rows = means.iter().map(row).collect();
             let plot = Plot { item: "Work".into(), series: sample.names.clone(), rows, ..like };
             self.plot(
-                "works",
+                WORKS_SECTION,
                 "Work by work",
                 "Each work counts once in the estimates, whatever its length.",
                 plot,

@@ -66,7 +66,8 @@ pub fn run(lab: &Lab, model: Option<&Model>, experiment: &Experiment, report: Re
         Kind::Follows => follows::analyse(&bench, weights()?, &mut draft, report)?,
     }
     let (finished, downloads) = draft.finish()?;
-    let id = lab.add_report(&finished, &downloads)?;
+    let id =
+        lab.add_report(&finished, &downloads, &Vec::from_iter(bench.items().iter().map(|item| item.id)))?;
     discover::save_group(&bench, &stored_model, &finished)?;
     Ok(id)
 }

@@ -32,7 +32,7 @@ impl Lab {
     }
 
     /// Every file of a report, with each figure as SVG.
-    fn report_files(&self, id: ReportId) -> Result<Vec<File>> {
+    pub(crate) fn report_files(&self, id: ReportId) -> Result<Vec<File>> {
         let report = self.report(id)?.report;
         let tables = report
             .tables()
@@ -74,7 +74,7 @@ impl Lab {
     }
 }
 
-fn zipped(files: Vec<File>) -> Result<Vec<u8>> {
+pub(crate) fn zipped(files: Vec<File>) -> Result<Vec<u8>> {
     let mut archive = zip::ZipWriter::new(Cursor::new(Vec::new()));
     for (name, bytes) in files {
         archive.start_file(name, zip::write::SimpleFileOptions::default())?;

@@ -109,7 +109,7 @@ impl<'a> Ledger<'a> {
                     return Ok(Some("a corpus can have 4,294,967,295 tokens at most".into()));
                 }
                 let passage = Passage { text: arrival.entry.text.clone(), labels: arrival.labels.clone() };
-                let id = lab.insert_passage(corpus.id, &passage, &arrival.key)?;
+                let id = lab.insert_passage(corpus.id, &passage, &arrival.key, false)?;
                 let mut update =
                     lab.db.prepare_cached("UPDATE passages SET identity = ?, tokens = ? WHERE id = ?")?;
                 update.execute((identity, arrival.tokens, id))?;

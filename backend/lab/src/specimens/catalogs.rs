@@ -1,5 +1,6 @@
 //! The lab's catalogs, their settings and their hand picks.
 
+use super::suite::starter_suite;
 use crate::store::{Lab, checked_name, json_column, to_json};
 use anyhow::{Context, Result, ensure};
 use routescope_shared::specimens::profile::Recipe;
@@ -38,12 +39,13 @@ impl Lab {
             (1..).map(|number| if number == 1 { stem.into() } else { format!("{stem}-{number}") });
         let name =
             names.find(|name| taken.iter().all(|own| own.1 != *name)).expect("the numbers have no end");
+        // Passages of a reference are a user's text.
+        let is_public = catalog.reference.iter().all(|answer| answer.prompt.is_some());
         let body = to_json(&Catalog { name: name.clone(), ..catalog.clone() });
-        let id = self.db.prepare("INSERT INTO catalogs (name, key, body) VALUES (?, ?, ?)")?.insert([
-            name,
-            key.into(),
-            body,
-        ])?;
+        let id = self
+            .db
+            .prepare("INSERT INTO catalogs (name, key, is_public, body) VALUES (?, ?, ?, ?)")?
+            .insert((name, key, is_public, body))?;
         let sql = "INSERT INTO catalog_tables (catalog, recipe, vocabulary) VALUES (?, ?, ?)";
         self.db.execute(sql, (id, to_json(recipe), to_json(&vocabulary)))?;
         transaction.commit()?;
@@ -59,7 +61,12 @@ impl Lab {
     pub(super) fn change_catalog(&self, id: CatalogId, change: impl FnOnce(&mut Catalog)) -> Result<()> {
         let transaction = self.begin()?;
         let mut catalog = self.catalog(id)?;
+        let known = [catalog.settings.prompts.clone(), starter_suite()].concat();
         change(&mut catalog);
+        // So are new prompts.
+        if !catalog.settings.prompts.iter().all(|prompt| known.contains(prompt)) {
+            self.db.execute("UPDATE catalogs SET is_public = 0 WHERE id = ?", [id])?;
+        }
         self.db.execute("UPDATE catalogs SET body = ? WHERE id = ?", (to_json(&catalog), id))?;
         Ok(transaction.commit()?)
     }

@@ -46,12 +46,12 @@ impl Lab {
     }
 
     fn with_loaded<T>(&self, id: CatalogId, read: impl FnOnce(&Catalog, &Loaded) -> Result<T>) -> Result<T> {
-        let (revision, existing) = (self.revision()?, self.catalogs()?);
+        // The one in memory may be that of a connection that sees more.
+        let (revision, catalog) = (self.revision()?, self.catalog(id)?);
+        let existing: Vec<CatalogId> = self.select("SELECT id FROM main.catalogs", [], |row| row.get(0))?;
         let shared = {
             let mut all = LOADED.lock().unwrap_or_else(PoisonError::into_inner);
-            all.retain(|(folder, own), _| {
-                folder != self.folder() || existing.iter().any(|other| other.0 == *own)
-            });
+            all.retain(|(folder, own), _| folder != self.folder() || existing.contains(own));
             all.entry((self.folder().into(), id)).or_default().clone()
         };
         let is_stale = |loaded: &Loaded| loaded.catalog.as_ref().is_none_or(|own| own.0 < revision);
@@ -62,12 +62,12 @@ impl Lab {
             }
         }
         let loaded = shared.read().unwrap_or_else(PoisonError::into_inner);
-        read(&loaded.catalog.as_ref().expect("it was refreshed").1, &loaded)
+        read(&catalog, &loaded)
     }
 
     fn refresh(&self, id: CatalogId, loaded: &mut Loaded) -> Result<()> {
         // One snapshot, so that no reply is read before its specimen.
-        let _snapshot = self.db.unchecked_transaction()?;
+        let _snapshot = self.db.is_autocommit().then(|| self.db.unchecked_transaction()).transpose()?;
         let (revision, catalog, index) = (self.revision()?, self.catalog(id)?, &mut loaded.index);
         if index.vocabulary.is_empty() {
             (index.vocabulary, index.band) = (self.vocabulary(id)?, catalog.settings.band);

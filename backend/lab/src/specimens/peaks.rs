@@ -10,7 +10,7 @@ use routescope_engine::{Report, Tokenized};
 use routescope_shared::api::PassageId;
 use routescope_shared::job::{Phase, Progress};
 use routescope_shared::profile::Context;
-use routescope_shared::specimens::{Catalog, NeuronContexts, Push, Site, Specimen};
+use routescope_shared::specimens::{CatalogId, NeuronContexts, Push, Site, Specimen};
 
 /// Of each sign, from as many passages.
 const PEAKS: usize = 5;
@@ -120,14 +120,14 @@ fn record_peaks(records: &mut [Record], passages: &[(PassageId, Tokenized)], act
 
 impl Lab {
     /// Peaks hold no text, so those in a deleted passage go with it.
-    pub(super) fn neuron_contexts(
+    pub(crate) fn neuron_contexts(
         &self,
-        catalog: &Catalog,
+        catalog: CatalogId,
         specimen: Specimen,
     ) -> Result<Option<Vec<NeuronContexts>>> {
         let of_neuron = |(layer, index): (u16, u32)| {
             let sql = "SELECT substr(records, ?, ?) FROM peaks WHERE catalog = ? AND layer = ?";
-            let place = (index as usize * size_of::<Record>() + 1, size_of::<Record>(), catalog.id, layer);
+            let place = (index as usize * size_of::<Record>() + 1, size_of::<Record>(), catalog, layer);
             let bytes: Option<Vec<u8>> = self.select(sql, place, |row| row.get(0))?.pop();
             let record: Option<Record> = bytes.and_then(|own| bytemuck::try_pod_read_unaligned(&own).ok());
             let contexts =

@@ -8,12 +8,12 @@ use routescope_shared::specimens::{
     SpecimenView,
 };
 
-const MOST_COUSINS: usize = 50;
-
 impl Lab {
     pub fn catalog_view(&self, id: CatalogId) -> Result<CatalogView> {
         self.with_index(id, |catalog, index| {
-            Ok(CatalogView { catalog: catalog.clone(), funnel: index.funnel() })
+            let is_public =
+                self.db.query_row("SELECT is_public FROM catalogs WHERE id = ?", [id], |row| row.get(0))?;
+            Ok(CatalogView { catalog: catalog.clone(), funnel: index.funnel(), is_public })
         })
     }
 
@@ -25,42 +25,33 @@ impl Lab {
         self.with_index(id, |catalog, index| {
             catalog.model.check_specimen(specimen).map_err(anyhow::Error::msg)?;
             let Some(place) = index.place(specimen) else { return Ok(None) };
-            let (own, controls) = (self.replies(catalog, Some(specimen))?, self.replies(catalog, None)?);
-            let answer = |prompt: &Prompt| {
-                let (steered, control) =
-                    (own.get(&prompt.text)?.clone(), controls.get(&prompt.text)?.clone());
-                Some(Answer { prompt: prompt.clone(), steered, control })
-            };
-            let (entry, profile, apart) =
-                (index.entry(place), index.profile(place), [specimen, specimen.shadow()]);
-            let entries = |found: Vec<(usize, f32)>| {
-                found.into_iter().map(|(place, similarity)| (index.entry(place), similarity)).collect()
-            };
-            let shadow = index.place(specimen.shadow()).filter(|&other| other != place);
-            Ok(Some(SpecimenView {
-                reason: entry.status.reason(
-                    &entry.measures,
-                    &catalog.settings.band,
-                    entry.score,
-                    entry.is_picked,
-                ),
-                identity: answer(&Prompt { category: "identity".into(), text: IDENTITY_PROMPT.into() }),
-                answers: catalog
-                    .settings
-                    .prompts
-                    .iter()
-                    .filter(|_| entry.score.is_some())
-                    .filter_map(answer)
-                    .collect(),
-                by_quirks: entries(index.nearest(profile, &apart)),
-                by_replies: entries(index.nearest_by_replies(place, &apart)),
-                shadow: shadow.map(|other| (index.entry(other), profile.similarity(index.profile(other)))),
-                cousins: index.cousins(specimen).take(MOST_COUSINS).map(|other| index.entry(other)).collect(),
-                responses: self.responses(catalog, specimen)?.unwrap_or_default(),
-                contexts: self.neuron_contexts(catalog, specimen)?,
-                entry,
-            }))
+            let nearest = index.nearest(index.profile(place), &[specimen, specimen.shadow()]);
+            let mut view = index.view(place, &nearest, 0..index.rows().len());
+            self.add_details(catalog, &mut view)?;
+            Ok(Some(view))
         })
+    }
+
+    /// What the index lacks: its replies, its dose and response, and its neurons' contexts.
+    pub(crate) fn add_details(&self, catalog: &Catalog, view: &mut SpecimenView) -> Result<()> {
+        let specimen = view.entry.specimen;
+        let own = self.replies(catalog, Some(specimen))?;
+        let controls = if own.is_empty() { Default::default() } else { self.replies(catalog, None)? };
+        let answer = |prompt: &Prompt| {
+            let (steered, control) = (own.get(&prompt.text)?.clone(), controls.get(&prompt.text)?.clone());
+            Some(Answer { prompt: prompt.clone(), steered, control })
+        };
+        view.answers = catalog
+            .settings
+            .prompts
+            .iter()
+            .filter(|_| view.entry.score.is_some())
+            .filter_map(answer)
+            .collect();
+        view.identity = answer(&Prompt { category: "identity".into(), text: IDENTITY_PROMPT.into() });
+        view.responses = self.responses(catalog, specimen)?.unwrap_or_default();
+        view.contexts = self.neuron_contexts(catalog.id, specimen)?;
+        Ok(())
     }
 
     /// `None` unless every probe is there.

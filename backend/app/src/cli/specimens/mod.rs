@@ -5,19 +5,18 @@ mod scan;
 mod settings;
 mod text;
 
+use super::document;
 use super::options::Options;
 use crate::terminal::Meter;
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use clap::builder::PossibleValuesParser;
 use clap::{Args, Subcommand};
 use opening::{chosen, with_steerer};
 use routescope_engine::Report;
-use routescope_shared::import::Document;
 use routescope_shared::specimens::{Prompt, Query, Sort, Specimen, Stage, Work};
 use scan::Scan;
 use serde_json::{Value, json};
 use settings::Changes;
-use std::path::Path;
 use std::time::Instant;
 
 #[derive(Args)]
@@ -64,6 +63,10 @@ enum Command {
     Check,
     /// Show the catalog, or change how it triages
     Settings(Changes),
+    /// Let the catalog be published, with its reference text and prompts
+    Public,
+    /// Keep the catalog to the lab
+    Private,
     /// Delete the catalog that --catalog names
     Delete,
 }
@@ -92,6 +95,13 @@ impl Specimens {
                 )
             }
             Command::Settings(changes) => changes.run(options, name)?,
+            command @ (Command::Public | Command::Private) => {
+                let (lab, is_public) = (options.existing_lab()?, matches!(command, Command::Public));
+                let catalog = chosen(&lab, options, name)?;
+                lab.mark_catalog(catalog.id, is_public)?;
+                let state = if is_public { "may be published" } else { "stays in the lab" };
+                (format!("The catalog {} {state}.", catalog.name), json!({ "public": is_public }))
+            }
             Command::Delete => {
                 let lab = options.existing_lab()?;
                 let catalog =
@@ -167,9 +177,4 @@ impl Specimens {
 
 fn parsed(names: &[String]) -> Result<Vec<Specimen>> {
     Ok(names.iter().map(|name| name.parse()).collect::<Result<_, _>>()?)
-}
-
-fn document(path: &Path) -> Result<Document> {
-    ensure!(path.is_file(), "there is no file {}", path.display());
-    Ok(routescope_corpus::documents(path)?.found.remove(0))
 }

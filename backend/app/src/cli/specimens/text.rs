@@ -52,13 +52,14 @@ pub fn funnel(funnel: &Funnel) -> String {
     )
 }
 
-pub fn catalog(CatalogView { catalog, funnel: counts }: &CatalogView, names: &[String]) -> String {
+pub fn catalog(CatalogView { catalog, funnel: counts, is_public }: &CatalogView, names: &[String]) -> String {
     let settings = &catalog.settings;
     format!(
-        "{}, of {} in {} precision\nDose {}; band {}; {} of up to {} tokens\n{}\nThe lab's catalogs: {}",
+        "{}, of {} in {} precision{}\nDose {}; band {}; {} of up to {} tokens\n{}\nThe lab's catalogs: {}",
         catalog.name,
         catalog.model.name,
         catalog.manifest.precision,
+        if *is_public { "" } else { ", for the lab only" },
         settings.dose,
         settings.band,
         counted(settings.prompts.len() as u64, "prompt"),
