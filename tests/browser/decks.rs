@@ -43,7 +43,7 @@ fn views_are_pinned_as_they_are_reordered_presented_and_exported() {
         page.key("Home");
         page.wait_for(".presenting #balance canvas");
         page.eval::<()>(
-            "all('#balance .exports button')[2].dispatchEvent(new MouseEvent('click', { bubbles: true }))",
+            "void all('#balance .exports button')[2].dispatchEvent(new MouseEvent('click', { bubbles: true }))",
         );
         let rows: usize =
             page.eval("saved['balance.csv'].text().then(text => text.trim().split('\\n').length - 1)");

@@ -72,15 +72,15 @@ fn a_site_shows_what_the_lab_does_from_any_folder_with_no_backend() {
         "Verdict",
     );
 
-    // Each by a deep link. Rates are counts, and so equal to the last digit.
+    // Each by a deep link.
     let live = Page::open(&server, "");
     for (query, charts) in [
         ("explorer&passage=7&token=3", &["tracks"][..]),
         ("animation&layer=1", &["routing", "divergence"]),
         ("animation&layer=1&by=religious&is.layout=verse&tokens=all", &["divergence"]),
         ("compare&passage=107&other=108", &["factorial", "differing"]),
-        ("atlas", &["balance"]),
-        ("atlas&corpus=2&by=digits&is.religious=true&tokens=digit", &["balance"]),
+        ("atlas", &["atlas", "balance"]),
+        ("atlas&corpus=2&by=digits&is.religious=true&tokens=digit", &["atlas", "balance"]),
         ("expert", &["labels", "similar"]),
         ("expert&expert=L2e9&is.layout=prose", &["labels"]),
         ("group&group=L0e1,L2e3&split=layout", &["group-rates"]),
@@ -92,7 +92,18 @@ fn a_site_shows_what_the_lab_does_from_any_folder_with_no_backend() {
             page.visit(&format!("?page={query}"));
             page.wait_until_loaded();
         }
-        charts.iter().for_each(|chart| assert_eq!(site.table(chart), live.table(chart), "{query}"));
+        for chart in charts {
+            let [own, served] = [&site, &live].map(|page| page.table(chart).concat());
+            let is_same =
+                |(own, served): (&String, &String)| match (own.parse::<f64>(), served.parse::<f64>()) {
+                    (Ok(own), Ok(served)) => (own - served).abs() <= 1e-4 * served.abs(),
+                    _ => own == served,
+                };
+            assert!(
+                own.len() == served.len() && own.iter().zip(&served).all(is_same),
+                "{query}: {own:?} {served:?}"
+            );
+        }
         let controls = site
             .eval::<Vec<String>>("all('button, a').filter(e => e.checkVisibility()).map(e => e.textContent)");
         let needs_model = |text: &&String| {

@@ -86,7 +86,7 @@ pub fn Texts(
         .into_any(),
     };
     view! {
-        <section class="card passage versions" id="texts" aria-label="The two texts">
+        <section class="card passage versions" id="texts" role="group" aria-label="The two texts">
             <header class="pair">
                 {summary(captured[0].clone(), chosen, knockouts[0], focuses[0])} <span></span>
                 {summary(captured[1].clone(), chosen, knockouts[1], focuses[1])}

@@ -68,7 +68,7 @@ fn document(view: Arc<ReportView>, started: Started) -> impl IntoView {
                 .into_iter()
                 .map(|caution| view! { <p class="caution">{caution}</p> })
                 .collect_view()}
-            <section class="card findings" id=FINDINGS_PART aria-label="Findings">
+            <section class="card findings" id=FINDINGS_PART role="group" aria-label="Findings">
                 {report.findings.iter().map(finding).collect_view()}
                 {report
                     .notes

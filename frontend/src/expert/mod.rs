@@ -197,7 +197,7 @@ fn stats(profile: &Profile, all: Activity) -> impl IntoView + use<> {
     if imported.is_none_or(Origin::has_text) {
         stats.extend([share("On digits", TokenClass::Digit), share("On newlines", TokenClass::Newline)]);
     }
-    view! { <section class="card stats" id="rates" aria-label="Its rates">{stats}</section> }
+    view! { <section class="card stats" id="rates" role="group" aria-label="Its rates">{stats}</section> }
 }
 
 fn top_tokens(profile: &Profile) -> impl IntoView + use<> {

@@ -71,7 +71,7 @@ fn Explored(captured: Arc<Captured>, chosen: Chosen, baseline: Baseline) -> impl
         {origin_note(captured.passage.imported.clone())}
         <div class="explorer">
             <div class="stack main">
-                <section class="card passage" id="text" aria-label="The passage">
+                <section class="card passage" id="text" role="group" aria-label="The passage">
                     <header>
                         <h1>
                             <bdi>{full_title(&captured.passage)}</bdi>

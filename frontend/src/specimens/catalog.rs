@@ -31,7 +31,7 @@ pub fn page(shown: Shown) -> impl IntoView {
     };
     view! {
         <div class="stack">
-            <section class="card" id="funnel" aria-label="The tiers">
+            <section class="card" id="funnel" role="group" aria-label="The tiers">
                 <div class="funnel">{move || funnel(shown, &shown.funnel.get())}</div>
                 {controls(shown)}
                 {unfinished(is_long)}
@@ -46,7 +46,7 @@ pub fn page(shown: Shown) -> impl IntoView {
                      means anything."
                 </Scatter>
             </div>
-            <section class="card" id="specimens" aria-label="Specimens">
+            <section class="card" id="specimens" role="group" aria-label="Specimens">
                 {filters(shown)}
                 {when_ready(listing, move |listing| table(shown, &listing).into_any())}
             </section>

@@ -75,6 +75,10 @@ impl Lab {
         if lines.is_empty() && claims.is_empty() {
             lines.push("No report has been replaced, and no claim on them corrected or retracted.".into());
         }
+        lines.extend(
+            (!claims.is_empty())
+                .then(|| format!("{} changed or retracted.", counted(claims.len() as u64, "claim"))),
+        );
         let slides = claims.into_iter().rev().map(|(id, claim)| Slide {
             title: format!("Claim {id} was {}", if claim.is_retracted() { "retracted" } else { "changed" }),
             view: Some(View::of(&[("page", "claims"), ("claim", &id.to_string())])),
@@ -114,7 +118,8 @@ fn outcome(report: &ReportView, model: &str) -> Vec<Slide> {
 fn figure(report: &ReportView, section: &Section, model: &str) -> Slide {
     let experiment = &report.summary.experiment;
     Slide {
-        title: format!("{}: {}", experiment.kind.about().title, experiment.subject()),
+        title: section.title.clone(),
+        text: format!("{} · {}", experiment.kind.about().title, experiment.subject()),
         notes: section.caption.clone(),
         view: Some(part(report, &section.name, model)),
         ..Slide::default()
