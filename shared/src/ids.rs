@@ -18,11 +18,11 @@ pub struct MalformedId(String);
 impl ExpertId {
     /// Reads ids separated by commas, semicolons or spaces, in order and without repeats.
     pub fn parse_list(text: &str) -> Result<Vec<Self>, MalformedId> {
-        let mut ids = Vec::new();
+        let (mut ids, mut seen) = (Vec::new(), std::collections::BTreeSet::new());
         let separator = |c: char| c == ',' || c == ';' || c.is_whitespace();
         for word in text.split(separator).filter(|word| !word.is_empty()) {
             let id = word.parse()?;
-            if !ids.contains(&id) {
+            if seen.insert(id) {
                 ids.push(id);
             }
         }

@@ -95,6 +95,8 @@ pub enum Phase {
     Relating,
     WritingPassages,
     WritingSpecimens,
+    Checking,
+    Copying,
 }
 
 impl Phase {
@@ -117,13 +119,15 @@ impl Phase {
             Self::Relating => "Finding neighbours",
             Self::WritingPassages => "Writing passages",
             Self::WritingSpecimens => "Writing specimens",
+            Self::Checking => "Checking",
+            Self::Copying => "Copying",
         }
     }
 
     /// What its progress counts.
     pub fn unit(self) -> &'static str {
         match self {
-            Self::Downloading | Self::Hashing | Self::Importing => "byte",
+            Self::Downloading | Self::Hashing | Self::Importing | Self::Checking | Self::Copying => "byte",
             Self::Waiting | Self::Loading | Self::Reading => "layer",
             Self::Capturing | Self::Ablating | Self::Probing | Self::Generating | Self::Listening => "token",
             Self::Calibrating | Self::Scanning | Self::WritingSpecimens => "specimen",

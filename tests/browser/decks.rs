@@ -59,6 +59,8 @@ fn views_are_pinned_as_they_are_reordered_presented_and_exported() {
         assert_eq!((page.parameter("token"), page.parameter("slide")), (None, Some("2".into())));
         page.key("ArrowRight");
         page.wait_for(".presenting .finding");
+        // A browser takes the first Escape to leave the full screen.
+        page.eval::<()>("document.exitFullscreen()");
         page.key("Escape");
         page.wait_for(".deck-tools");
     };

@@ -41,7 +41,7 @@ fn totals_are_imported_from_the_page_and_shown_beside_another_models_lab() {
     page.wait_for_text(".corpora .rejections summary", "1 array rejected");
     page.fill("select[name=Model]", &served.lab.model);
     page.wait_until(
-        "all('.corpora nav a').map(e => e.textContent).join() == 'passages6 passages, 6 captured'",
+        "all('.corpora nav a').map(e => e.textContent).join() == 'passages6 passages, 6 captured · lab only'",
     );
     assert_eq!(served.server.overview().jobs, []);
 }

@@ -2,6 +2,7 @@
 //! stand-ins for the hub and for Project Gutenberg.
 
 mod captures;
+mod holdings;
 mod hub;
 mod lab;
 mod mirror;

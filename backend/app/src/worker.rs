@@ -62,7 +62,6 @@ pub struct Worker {
     is_opening: Cell<bool>,
     is_stopping: Arc<AtomicBool>,
     meter: RefCell<Meter>,
-    /// Held so that no second worker takes this one's jobs for interrupted ones.
     _lock: File,
 }
 
@@ -74,8 +73,7 @@ impl Worker {
         settings: Settings,
         model: Option<Model>,
     ) -> Result<WorkerHandle> {
-        let lock = File::create(lab.folder().join("server.lock")).context("cannot write to the lab")?;
-        ensure!(lock.try_lock().is_ok(), "another server is using the lab {}", lab.folder().display());
+        let lock = lab.claim_for_server()?;
         lab.requeue_interrupted_jobs()?;
         starter::offer(&lab, &model_name)?;
         let ((wake, receiver), stopping) = (channel(), Arc::<AtomicBool>::default());

@@ -60,7 +60,7 @@ pub fn build(
 }
 
 fn parse(recipe: &str) -> Result<Vec<Book>> {
-    each_object(recipe.trim_start_matches('\u{feff}'), |line| {
+    each_object(recipe, |line| {
         let line = line.into_iter().map(|(key, value)| (key.trim().to_lowercase(), value)).collect();
         let book: Book = serde_json::from_value(Value::Object(line))?;
         let [from, to] = book.within.unwrap_or([0.0, 1.0]);

@@ -26,6 +26,10 @@ impl TensorFile {
         Ok(Self { path: path.into(), file, header, data_start })
     }
 
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
     pub fn names(&self) -> Vec<String> {
         self.header.offset_keys()
     }
@@ -42,6 +46,8 @@ impl TensorFile {
     /// The values under `rows` of a tensor's first axis.
     pub fn read<T: Pod>(&self, name: &str, rows: Range<usize>) -> Result<Vec<T>> {
         let row_values: usize = self.info(name)?.shape.iter().skip(1).product();
+        let count = self.info(name)?.shape.first().copied().unwrap_or(1);
+        ensure!(rows.end <= count, "the tensor {name} in {} is shorter than expected", self.path.display());
         let mut values = bytemuck::zeroed_vec(rows.len() * row_values);
         self.read_into(name, rows.start * row_values, &mut values)?;
         Ok(values)

@@ -1,6 +1,6 @@
 //! The index of captures: what is stored, and what pages read of it.
 
-use crate::PendingFile;
+use crate::files::SEGMENTS;
 use crate::models::StoredModel;
 use crate::segment::{self, Entry, Segment};
 use crate::store::{Lab, hash, json_column, to_json};
@@ -45,42 +45,25 @@ impl<'a> Shelf<'a> {
     /// Stores the entries as one segment. The file is whole on disk before the index names it.
     pub fn commit(&self, entries: &[Entry]) -> Result<()> {
         let keys: Vec<String> = entries.iter().map(|entry| self.key(&entry.text)).collect();
-        let Some(file) = self.write(entries, &keys, &[])? else { return Ok(()) };
+        let Some(file) = self.write(entries, &[])? else { return Ok(()) };
         let transaction = self.lab.begin()?;
         self.index(&file, keys.into_iter().zip(entries.iter().map(|entry| hash(&entry.text))))?;
         Ok(transaction.commit()?)
     }
 
     /// Returns the file's name, unless there is no entry.
-    pub fn write(
-        &self,
-        entries: &[Entry],
-        keys: &[String],
-        missing_layers: &[u16],
-    ) -> Result<Option<String>> {
+    pub fn write(&self, entries: &[Entry], missing_layers: &[u16]) -> Result<Option<String>> {
         if entries.is_empty() {
             return Ok(None);
         }
-        let file = format!("{}.safetensors", hash(keys.concat()));
         let bytes = segment::encode(entries, &self.model.info.geometry, missing_layers, &self.manifest)?;
-        PendingFile::new(&self.lab.segment_path(&file))?.write(&bytes)?;
-        Ok(Some(file))
+        self.lab.store_file(SEGMENTS, "safetensors", &bytes).map(Some)
     }
 
     /// Within the caller's transaction. Each capture is its key and the hash that passages name it by.
     pub fn index(&self, file: &str, captures: impl Iterator<Item = (String, String)>) -> Result<()> {
-        let db = &self.lab.db;
-        let segment = db
-            .prepare("INSERT INTO segments (model, manifest, edits, file) VALUES (?, ?, ?, ?)")?
-            .insert(params![self.model.id, self.manifest, self.edits, file])?;
-        // Another process may have stored the same capture meanwhile.
-        let mut insert = db.prepare(
-            "INSERT OR IGNORE INTO captures (key, text_hash, segment, position) VALUES (?, ?, ?, ?)",
-        )?;
-        for (position, (key, text_hash)) in captures.enumerate() {
-            insert.execute(params![key, text_hash, segment, position])?;
-        }
-        Ok(())
+        let placed = captures.enumerate().map(|(position, (key, text_hash))| (key, text_hash, position));
+        self.lab.index_segment((self.model.id, &self.manifest, &self.edits), file, placed).map(drop)
     }
 
     pub fn reject(&self, text: &str, reason: &str) -> Result<()> {
@@ -96,6 +79,26 @@ fn edits_column(edits: &Edits) -> String {
 }
 
 impl Lab {
+    /// Within the caller's transaction. Returns how many captures were new: another process may have stored the same.
+    pub(crate) fn index_segment(
+        &self,
+        (model, manifest, edits): (i64, &str, &str),
+        file: &str,
+        captures: impl IntoIterator<Item = (String, String, usize)>,
+    ) -> Result<usize> {
+        let segment = self
+            .db
+            .prepare("INSERT INTO segments (model, manifest, edits, file) VALUES (?, ?, ?, ?)")?
+            .insert(params![model, manifest, edits, file])?;
+        let mut insert = self.db.prepare(
+            "INSERT OR IGNORE INTO captures (key, text_hash, segment, position) VALUES (?, ?, ?, ?)",
+        )?;
+        captures
+            .into_iter()
+            .map(|(key, text_hash, position)| Ok(insert.execute(params![key, text_hash, segment, position])?))
+            .sum()
+    }
+
     pub fn passage_view(&self, variant: Variant, model: Option<&StoredModel>) -> Result<PassageView> {
         let (passage, corpus) = self.variant(&variant)?;
         let edits = variant.edits();

@@ -1,5 +1,6 @@
 //! Relabelling and deleting passages.
 
+use crate::files::{LENSES, SEGMENTS};
 use crate::store::{Lab, checked_name, to_json};
 use anyhow::{Result, ensure};
 use routescope_shared::api::PassageId;
@@ -46,16 +47,19 @@ impl Lab {
         }
         let emptied =
             files("DELETE FROM segments WHERE id NOT IN (SELECT segment FROM captures) RETURNING file", &[])?;
-        // Two processes that ran the same passages have a row each for one file.
-        let used = files("SELECT file FROM segments", &[])?;
+        // Several rows can name one file.
+        let used = self.named_files()?;
         self.db.execute("DELETE FROM corpora WHERE id NOT IN (SELECT corpus FROM passages)", [])?;
         corpora.iter().try_for_each(|corpus| self.recheck_reports(corpus))?;
         transaction.commit()?;
 
-        let segments = emptied.iter().filter(|file| !used.contains(file)).map(|file| self.segment_path(file));
-        for path in segments.chain(readouts.iter().map(|file| self.lens_path(file))) {
+        let files = emptied.iter().map(|file| format!("{SEGMENTS}/{file}"));
+        for file in files
+            .chain(readouts.iter().map(|file| format!("{LENSES}/{file}")))
+            .filter(|own| !used.contains(own))
+        {
             // The lab no longer names the file, so one that stays does no harm.
-            _ = std::fs::remove_file(path);
+            _ = std::fs::remove_file(self.folder().join(file));
         }
         Ok(ids.len())
     }

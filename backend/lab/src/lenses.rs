@@ -1,9 +1,9 @@
 //! Fitted lenses, and the readouts of captured passages. Both are files under `lenses/`.
 
-use crate::PendingFile;
+use crate::files::{LENSES, damaged};
 use crate::models::StoredModel;
 use crate::segment::view;
-use crate::store::{Lab, hash, to_json};
+use crate::store::{Lab, to_json};
 use anyhow::{Context, Result, ensure};
 use routescope_engine::tensor_file::TensorFile;
 use routescope_engine::{LensFile, Model, Report};
@@ -22,8 +22,7 @@ impl Lab {
             Ok::<_, anyhow::Error>(std::fs::read(source)?)
         };
         let bytes = read().with_context(|| format!("cannot use {name} as a lens"))?;
-        let file = format!("{}.pt", hash(&bytes));
-        PendingFile::new(&self.lens_path(&file))?.write(&bytes)?;
+        let file = self.store_file(LENSES, "pt", &bytes)?;
         let transaction = self.begin()?;
         self.db.execute("INSERT INTO lenses (model, name, file) VALUES (?, ?, ?)", (model.id, name, file))?;
         Ok(transaction.commit()?)
@@ -62,8 +61,7 @@ impl Lab {
                 (kind == Readout::Jacobian).then(|| LensFile::open(&self.lens_path(&method))).transpose()?;
             encode(&model.lens(&capture.tokens, fitted, report)?, model, manifest)?
         };
-        let file = format!("{}.safetensors", hash(format!("{}{method}", capture.key)));
-        PendingFile::new(&self.lens_path(&file))?.write(&bytes)?;
+        let file = self.store_file(LENSES, "safetensors", &bytes)?;
         let transaction = self.begin()?;
         self.db.execute(
             "INSERT OR IGNORE INTO readouts (capture, method, file) VALUES (?, ?, ?)",
@@ -86,7 +84,7 @@ impl Lab {
     ) -> Result<Option<LensWindow>> {
         let Some(file) = self.readout(model, capture, kind)? else { return Ok(None) };
         let &[tokens, rows] = file.info("rank")?.shape.as_slice() else {
-            anyhow::bail!("a lens of this lab is damaged")
+            anyhow::bail!(damaged(file.path()))
         };
         ensure!(index < tokens.div_ceil(WINDOW_TOKENS), "the lens has no window {index}");
         let range = index * WINDOW_TOKENS..tokens.min((index + 1) * WINDOW_TOKENS);

@@ -26,9 +26,18 @@ impl PendingFile {
         Ok(Self { path: absolute, temporary })
     }
 
-    pub fn write(mut self, bytes: &[u8]) -> Result<()> {
+    pub fn write(self, bytes: &[u8]) -> Result<()> {
+        self.fill(|file| file.write_all(bytes))
+    }
+
+    pub fn copy(self, from: &Path) -> Result<()> {
+        let mut source = fs::File::open(from).with_context(|| format!("cannot read {}", from.display()))?;
+        self.fill(|file| std::io::copy(&mut source, file).map(drop))
+    }
+
+    fn fill(mut self, write: impl FnOnce(&mut fs::File) -> std::io::Result<()>) -> Result<()> {
         let write = || -> std::io::Result<()> {
-            self.temporary.write_all(bytes)?;
+            write(self.temporary.as_file_mut())?;
             self.temporary.as_file().sync_all()?;
             self.temporary.persist(&self.path)?;
             self.path.parent().map_or(Ok(()), |folder| fs::File::open(folder)?.sync_all())

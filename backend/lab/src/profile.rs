@@ -15,6 +15,8 @@ use routescope_shared::sums::{Activity, CLASSES};
 use routescope_shared::text::{Span, TokenClass, spelling};
 
 const TOP_TOKENS: usize = 15;
+/// A larger id is of no model, and must not decide how much memory a count takes.
+const MOST_VOCABULARY: usize = 1 << 21;
 const CONTEXTS: usize = 10;
 const SIMILAR: usize = 10;
 /// Correlations need every layer, so they come from about this many tokens, spread over the corpus.
@@ -106,14 +108,16 @@ impl Lab {
     }
 
     fn top_tokens(&self, scanned: &[Scanned], has_reap: bool) -> Result<Vec<(String, Activity)>> {
-        let vocabulary =
-            scanned.iter().flat_map(|passage| &passage.tokens).max().map_or(0, |&id| id as usize + 1);
+        let largest = scanned.iter().flat_map(|passage| &passage.tokens).max();
+        let vocabulary = largest.map_or(0, |&id| id as usize + 1).min(MOST_VOCABULARY);
         let (mut by_id, mut example) = (vec![Activity::default(); vocabulary], vec![None; vocabulary]);
         for passage in scanned {
-            passage.tokens[1..].iter().for_each(|&id| by_id[id as usize].add_token(has_reap));
+            let ids = passage.tokens[1..].iter().map(|&id| id as usize);
+            ids.filter(|&id| id < vocabulary).for_each(|id| by_id[id].add_token(has_reap));
             for &(token, reap) in &passage.firings {
                 let id = passage.tokens[token] as usize;
-                by_id[id].add_firing(has_reap.then_some(reap));
+                let Some(activity) = by_id.get_mut(id) else { continue };
+                activity.add_firing(has_reap.then_some(reap));
                 example[id].get_or_insert((passage.member, token));
             }
         }

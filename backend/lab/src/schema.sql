@@ -225,6 +225,16 @@ CREATE TABLE peaks (
     PRIMARY KEY (catalog, layer)
 ) STRICT;
 
+-- The shares of larger jobs that were started here.
+CREATE TABLE shards (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    job TEXT NOT NULL, -- JSON: the settings, the manifest, and a hash of the inputs.
+    number INTEGER NOT NULL, -- From 1.
+    count INTEGER NOT NULL,
+    is_done INTEGER NOT NULL,
+    UNIQUE (job, number, count)
+) STRICT;
+
 CREATE TABLE jobs (
     id INTEGER PRIMARY KEY,
     model_name TEXT NOT NULL,

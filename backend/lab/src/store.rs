@@ -1,5 +1,6 @@
 //! The lab's folder and its database.
 
+use crate::files::{LENSES, SEGMENTS};
 use crate::publish::Choice;
 use anyhow::{Context, Result, bail, ensure};
 use routescope_corpus::labels_as_text;
@@ -11,7 +12,9 @@ use serde::{Serialize, de::DeserializeOwned};
 use std::path::{Path, PathBuf};
 use std::{fs, time::Duration};
 
-const DATABASE: &str = "lab.sqlite";
+pub(crate) const DATABASE: &str = "lab.sqlite";
+/// Locked by the lab's server, and has the name of its machine.
+const SERVER_LOCK: &str = "server.lock";
 /// Of the database and the segment files together.
 const FORMAT_VERSION: u32 = 1;
 /// "RSCP", in SQLite's header.
@@ -36,6 +39,7 @@ impl Lab {
     pub fn open_read_only(folder: &Path) -> Result<Self> {
         ensure!(Self::exists(folder), "there is no lab in {}", folder.display());
         let connect = || {
+            refuse_remote_server(folder)?;
             // A log needs side files. Where none can be made and none are there, nothing else is writing.
             let is_frozen = rustix::fs::access(folder, Access::WRITE_OK).is_err()
                 && !folder.join("lab.sqlite-wal").exists();
@@ -64,6 +68,7 @@ impl Lab {
 
     fn connect(folder: &Path) -> Result<Self> {
         fs::create_dir_all(folder)?;
+        refuse_remote_server(folder)?;
         let db = Connection::open(folder.join(DATABASE))?;
         db.busy_timeout(BUSY_PATIENCE)?;
         let lab = Self { folder: folder.into(), db, choice: None };
@@ -112,16 +117,26 @@ impl Lab {
         Ok(transaction.commit()?)
     }
 
+    /// While the file is open, no second server takes this one's jobs for interrupted ones.
+    pub fn claim_for_server(&self) -> Result<fs::File> {
+        let path = self.folder.join(SERVER_LOCK);
+        let lock =
+            fs::File::options().create(true).append(true).open(&path).context("cannot write to the lab")?;
+        ensure!(lock.try_lock().is_ok(), "another server is using the lab {}", self.folder.display());
+        fs::write(path, machine_name())?;
+        Ok(lock)
+    }
+
     pub fn folder(&self) -> &Path {
         &self.folder
     }
 
     pub(crate) fn segment_path(&self, file: &str) -> PathBuf {
-        self.folder.join("segments").join(file)
+        self.folder.join(SEGMENTS).join(file)
     }
 
     pub(crate) fn lens_path(&self, file: &str) -> PathBuf {
-        self.folder.join("lenses").join(file)
+        self.folder.join(LENSES).join(file)
     }
 
     /// Grows with every transaction, so that pages know when to read again.
@@ -144,6 +159,41 @@ impl Lab {
     ) -> Result<Vec<T>> {
         Ok(self.db.prepare_cached(sql)?.query_map(parameters, read)?.collect::<Result<_, _>>()?)
     }
+}
+
+/// Whether that is why a file or the database could not be written.
+pub fn is_disk_full(error: &anyhow::Error) -> bool {
+    use rusqlite::ffi::{SQLITE_FULL, SQLITE_IOERR_SHMSIZE};
+    use std::io::{Error, ErrorKind};
+    error.chain().any(|cause| {
+        match (cause.downcast_ref::<Error>(), cause.downcast_ref::<rusqlite::ffi::Error>()) {
+            (Some(own), _) => [ErrorKind::StorageFull, ErrorKind::QuotaExceeded].contains(&own.kind()),
+            (_, own) => {
+                own.is_some_and(|own| [SQLITE_FULL, SQLITE_IOERR_SHMSIZE].contains(&own.extended_code.get()))
+            }
+        }
+    })
+}
+
+pub fn machine_name() -> String {
+    rustix::system::uname().nodename().to_string_lossy().into()
+}
+
+/// SQLite's log is shared through memory, so two machines that use one lab would damage it.
+fn refuse_remote_server(folder: &Path) -> Result<()> {
+    let path = folder.join(SERVER_LOCK);
+    let machine = fs::read_to_string(&path).unwrap_or_default();
+    let is_held = || {
+        matches!(
+            fs::File::open(&path).map(|lock| lock.try_lock_shared()),
+            Ok(Err(fs::TryLockError::WouldBlock))
+        )
+    };
+    ensure!(
+        machine.is_empty() || machine == machine_name() || !is_held(),
+        "a server on {machine} is using it, so use it from there"
+    );
+    Ok(())
 }
 
 pub(crate) fn to_json(value: &impl Serialize) -> String {
@@ -184,6 +234,17 @@ mod tests {
         let error = Lab::open(folder.path()).err().unwrap();
         assert!(format!("{error:#}").ends_with("it has format version 2, and this release reads version 1"));
         assert_eq!(fs::read(folder.path().join("lab.sqlite")).unwrap(), before);
+    }
+
+    #[test]
+    fn a_lab_is_refused_while_another_machine_serves_it() {
+        let folder = tempfile::tempdir().unwrap();
+        let lock = Lab::open(folder.path()).unwrap().claim_for_server().unwrap();
+        assert!(Lab::open(folder.path()).is_ok());
+        fs::write(folder.path().join(SERVER_LOCK), "elsewhere").unwrap();
+        assert!(format!("{:#}", Lab::open(folder.path()).err().unwrap()).contains("a server on elsewhere"));
+        drop(lock);
+        assert!(Lab::open(folder.path()).is_ok());
     }
 
     #[test]

@@ -110,16 +110,15 @@ fn list(options: &Options) -> Result<()> {
     let lab = options.existing_lab()?;
     let corpora = lab.corpora(lab.latest_model(Some(&options.browsed_model(&lab)?))?.as_ref())?;
     let line = |corpus: &CorpusSummary| {
-        if let Some(origin) = &corpus.imported {
-            return format!("{}: {} ({origin}, of {})", corpus.name, corpus.holdings(), origin.model);
-        }
         let (captured, rejected) = (grouped(corpus.captured), grouped(corpus.rejected));
-        format!(
-            "{}: {}, {captured} captured, {rejected} rejected, {} public",
-            corpus.name,
-            counted(corpus.passages, "passage"),
-            grouped(corpus.public)
-        )
+        let holdings = match &corpus.imported {
+            Some(origin) => format!("{} ({origin}, of {})", corpus.holdings(), origin.model),
+            None => {
+                format!("{}, {captured} captured, {rejected} rejected", counted(corpus.passages, "passage"))
+            }
+        };
+        let public = (corpus.public > 0).then(|| format!(", {} public", grouped(corpus.public)));
+        format!("{}: {holdings}{}", corpus.name, public.unwrap_or_default())
     };
     let lines: Vec<String> = corpora.iter().map(line).collect();
     let text = if lines.is_empty() { "This lab has no corpora.".into() } else { lines.join("\n") };

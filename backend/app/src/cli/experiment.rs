@@ -2,10 +2,12 @@
 
 use super::options::Options;
 use super::report;
+use super::shards::Spread;
 use crate::terminal::Meter;
 use anyhow::{Result, ensure};
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches, Subcommand};
 use routescope_engine::{Model, canonical_name};
+use routescope_lab::shards::{Job, Share};
 use routescope_lab::{Lab, StoredModel, experiments, starter, tasks};
 use routescope_shared::edits::Edits;
 use routescope_shared::experiment::{About, Experiment, Kind, Setting, Study};
@@ -55,11 +57,12 @@ fn with_settings(command: Command, kind: Kind) -> Command {
         }
     };
     let corpus = Arg::new("corpus").value_name("CORPUS").required(true);
-    command
+    let command = command
         .next_help_heading(None)
         .arg(corpus.help("The name of a stored corpus, or a file, which is then stored"))
         .args(kind.settings().into_iter().map(option))
-        .arg(Arg::new("cost").long("cost").help(COST_HELP).action(ArgAction::SetTrue))
+        .arg(Arg::new("cost").long("cost").help(COST_HELP).action(ArgAction::SetTrue));
+    if kind == Kind::Ablation { Spread::augment_args(command) } else { command }
 }
 
 impl FromArgMatches for Asked {
@@ -115,17 +118,19 @@ impl Asked {
         let (Self(kind, matches), lab) = (self, Lab::open(&options.lab)?);
         let typed = |name| Some(Vec::from_iter(matches.get_many::<String>(name)?.cloned()).join(","));
         let corpus = stored_name(&lab, &typed("corpus").unwrap_or_default())?;
-        let subject = Subject::of(options, &lab, &corpus, || options.open_model())?;
+        let spread =
+            if kind == Kind::Ablation { Spread::from_arg_matches(&matches)? } else { Spread::default() };
+        let subject = Subject::of(options, &lab, &corpus, || spread.options(options).open_model())?;
         let groups = lab.groups(&subject.stored)?;
         let experiment = Experiment::read(kind, &corpus, |setting| typed(setting.about().name), &groups);
-        run_experiment(
-            options,
-            &lab,
-            &subject,
-            experiment.map_err(anyhow::Error::msg)?,
-            matches.get_flag("cost"),
-            None,
-        )
+        let (experiment, only_cost) = (experiment.map_err(anyhow::Error::msg)?, matches.get_flag("cost"));
+        let Some(model) = subject.opened.as_ref().filter(|_| spread.is_asked() && !only_cost) else {
+            return run_experiment(options, &lab, &subject, experiment, only_cost, None);
+        };
+        tasks::price(&lab, &subject.stored, None, &Task::Experiment(experiment.clone().into()))?;
+        let job = Job::new(&lab, model, &Edits::default(), Share::Ablation(experiment.into()))?;
+        let (text, json) = spread.run(options, &lab, model, &job)?;
+        options.print(&text, &json)
     }
 }
 

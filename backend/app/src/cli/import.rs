@@ -88,10 +88,7 @@ fn documents_of(source: &str) -> Result<Vec<Document>> {
 
 impl Build {
     pub fn run(self, options: &Options) -> Result<()> {
-        let read = |path: PathBuf| {
-            std::fs::read_to_string(&path).with_context(|| format!("cannot read {}", path.display()))
-        };
-        let (recipe, mut meter) = (self.recipe.map(read).transpose()?, Meter::default());
+        let (recipe, mut meter) = (self.recipe.as_deref().map(super::text_in).transpose()?, Meter::default());
         let read = imports::follow_recipe(recipe.as_deref().unwrap_or(recipe::STUDY), &mut |progress| {
             meter.show(progress)
         })?;

@@ -14,16 +14,19 @@ mod publish;
 mod report;
 mod routing;
 mod serve;
+mod shards;
+mod slurm;
 mod specimens;
+mod upkeep;
 
 use crate::terminal::Meter;
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use clap::{CommandFactory, Parser, Subcommand};
 use options::Options;
 use routescope_lab::{Lab, starter};
 use routescope_shared::import::Document;
 use serde_json::json;
-use std::{io::Write, path::Path};
+use std::{io::Write, path::Path, path::PathBuf};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -86,6 +89,22 @@ enum Command {
     Lens(lens::Lens),
     /// Say what models need of the disk and the memory, and whether they fit, without downloading them
     Models(models::Models),
+    /// Join the shards of a capture, an ablation or a scan in this lab. Doing it again changes nothing
+    Merge(shards::Merge),
+    /// Run, or go on with, the shard that this lab was last given
+    Shard,
+    /// Read the whole lab, and name anything that is damaged
+    Check {
+        /// Set damaged and unused files aside, so that running again makes them anew
+        #[arg(long)]
+        repair: bool,
+    },
+    /// Copy the lab as it is at one moment, even while it is in use
+    Backup {
+        /// A new or empty folder
+        #[arg(value_name = "DIR")]
+        folder: PathBuf,
+    },
     /// Add the starter corpora to the lab, capture them and compute their groups
     Starter,
     /// Print a script that completes commands in a shell, such as `source <(routescope completions bash)`
@@ -113,6 +132,10 @@ impl Cli {
             Command::Specimens(command) => command.run(options),
             Command::Lens(command) => command.run(options),
             Command::Models(command) => command.run(options),
+            Command::Merge(command) => command.run(options),
+            Command::Shard => shards::resume(options),
+            Command::Check { repair } => upkeep::check(options, repair),
+            Command::Backup { folder } => upkeep::back_up(options, &folder),
             Command::Starter => build_starter(options),
             Command::Completions { shell } => {
                 let mut script = Vec::new();
@@ -134,4 +157,8 @@ fn build_starter(options: &Options) -> Result<()> {
 fn document(path: &Path) -> Result<Document> {
     ensure!(path.is_file(), "there is no file {}", path.display());
     Ok(routescope_corpus::documents(path)?.found.remove(0))
+}
+
+fn text_in(path: &Path) -> Result<String> {
+    routescope_corpus::text_of(&document(path)?).with_context(|| format!("cannot read {}", path.display()))
 }

@@ -11,7 +11,7 @@ use std::{io::Write, path::PathBuf};
 
 const DEFAULT_MODEL: &str = "ibm-granite/granite-3.1-1b-a400m-instruct";
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 #[command(next_help_heading = "Common options")]
 pub struct Options {
     /// The lab's folder
@@ -81,6 +81,16 @@ impl Options {
         };
         let memory_bytes = self.memory.map(|size| size.0 as usize);
         Ok(Settings { backend: device.backend()?, precision, beginning_of_text, memory_bytes })
+    }
+
+    pub fn on_cpu(&self) -> Self {
+        Self { device: DeviceOption::Cpu, memory: None, ..self.clone() }
+    }
+
+    /// Those that say how to run a model, and not which, as arguments.
+    pub fn of_machine(&self) -> Vec<String> {
+        let device = self.device.to_possible_value().map(|own| format!("--device={}", own.get_name()));
+        device.into_iter().chain(self.memory.map(|size| format!("--memory={}", size.0))).collect()
     }
 
     pub fn open_model(&self) -> Result<Model> {

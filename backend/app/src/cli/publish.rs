@@ -3,7 +3,7 @@
 use super::options::Options;
 use crate::terminal::{Meter, printable};
 use crate::web_app;
-use anyhow::{Context, Result};
+use anyhow::Result;
 use bytesize::ByteSize;
 use clap::{Args, Subcommand};
 use routescope_lab::Lab;
@@ -79,8 +79,7 @@ impl Story {
             let markdown = lab.story()?.markdown;
             return options.print(markdown.trim_end(), &json!({ "markdown": markdown }));
         };
-        let text = routescope_corpus::text_of(&super::document(&file)?);
-        lab.save_story(&text.with_context(|| format!("cannot read {}", file.display()))?, None)?;
+        lab.save_story(&super::text_in(&file)?, None)?;
         let views = Vec::from_iter(lab.story()?.blocks.into_iter().filter_map(|block| match block {
             Block::View { withheld, .. } => Some(withheld),
             Block::Html(_) => None,

@@ -75,8 +75,7 @@ fn manifest(lab: &Lab, source: &str) -> Result<RunManifest> {
     if let Ok(id) = source.parse() {
         return Ok(lab.report(id)?.report.manifest);
     }
-    let text = std::fs::read_to_string(source).with_context(|| format!("cannot read {source}"))?;
-    serde_json::from_str(text.trim_start_matches('\u{feff}'))
+    serde_json::from_str(&super::text_in(source.as_ref())?)
         .with_context(|| format!("{source} is not a report's manifest"))
 }
 

@@ -133,7 +133,7 @@ fn working_state(options: &Options) -> Result<State> {
 fn url_of(address: SocketAddr) -> String {
     match address.ip().is_unspecified() {
         true => {
-            format!("http://{}:{}/", rustix::system::uname().nodename().to_string_lossy(), address.port())
+            format!("http://{}:{}/", routescope_lab::machine_name(), address.port())
         }
         false => format!("http://{address}/"),
     }

@@ -159,7 +159,10 @@ async fn respond(
             (StatusCode::BAD_REQUEST, crate::explain(&error).replace(&folder, "lab"))
         }
         Ok(Err(error)) => (StatusCode::BAD_REQUEST, crate::explain(&error)),
-        Err(_) => (StatusCode::INTERNAL_SERVER_ERROR, "A bug in Routescope stopped this request.".into()),
+        Err(_) => (
+            StatusCode::INTERNAL_SERVER_ERROR,
+            "A bug stopped this request, or damage that `routescope check` would name.".into(),
+        ),
     };
     Format::wanted_by(&request).failure(status, &reason)
 }

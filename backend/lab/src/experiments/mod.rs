@@ -26,11 +26,15 @@ mod versions;
 
 pub use cost::cost;
 
+use crate::models::StoredModel;
+use crate::shards::Shard;
 use crate::store::Lab;
 use anyhow::{Context, Result, bail, ensure};
 use bench::Bench;
 use draft::Draft;
+use routescope_corpus::Passage;
 use routescope_engine::{Model, Report};
+use routescope_shared::api::Manifest;
 use routescope_shared::edits::Edits;
 use routescope_shared::experiment::{Experiment, Kind};
 use routescope_shared::geometry::Geometry;
@@ -53,10 +57,13 @@ pub fn run(lab: &Lab, model: Option<&Model>, experiment: &Experiment, report: Re
         Some((origin, own)) => Bench::imported(lab, own, origin, experiment, selection)?,
         None => Bench::capture(lab, weights()?, experiment, selection, report)?,
     };
+    bench.verify()?;
     let mut draft = Draft::new(&bench);
     match experiment.kind {
         Kind::Discover => discover::analyse(&bench, &mut draft)?,
-        Kind::Ablation => ablation::analyse(&bench, weights()?, &mut draft, report)?,
+        Kind::Ablation => {
+            ablation::analyse(&bench, ablation::run(&bench, weights()?, None, report)?, &mut draft)?
+        }
         Kind::Contexts => contexts::analyse(&bench, &mut draft)?,
         Kind::Null => null::analyse(&bench, &mut draft)?,
         Kind::Topics => topics::analyse(&bench, &mut draft)?,
@@ -65,11 +72,65 @@ pub fn run(lab: &Lab, model: Option<&Model>, experiment: &Experiment, report: Re
         Kind::DigitPairs => digit_pairs::analyse(&bench, &mut draft)?,
         Kind::Follows => follows::analyse(&bench, weights()?, &mut draft, report)?,
     }
+    store(&bench, &stored_model, draft)
+}
+
+fn store(bench: &Bench, model: &StoredModel, draft: Draft) -> Result<ReportId> {
     let (finished, downloads) = draft.finish()?;
-    let id =
-        lab.add_report(&finished, &downloads, &Vec::from_iter(bench.items().iter().map(|item| item.id)))?;
-    discover::save_group(&bench, &stored_model, &finished)?;
+    let id = bench.lab.add_report(
+        &finished,
+        &downloads,
+        &Vec::from_iter(bench.items().iter().map(|item| item.id)),
+    )?;
+    discover::save_group(bench, model, &finished)?;
     Ok(id)
+}
+
+/// An ablation's controls are matched on the whole corpus, so every shard captures all of it, unedited.
+pub(crate) fn run_shard(
+    lab: &Lab,
+    model: &Model,
+    experiment: &Experiment,
+    shard: Shard,
+    report: Report,
+) -> Result<()> {
+    let bench =
+        Bench::capture(lab, model, experiment, prepare(lab, &model.info.geometry, experiment)?, report)?;
+    bench.verify()?;
+    ablation::run(&bench, model, Some(shard), report).map(drop)
+}
+
+/// The report of an ablation whose arms are all stored. It needs no weights.
+pub(crate) fn conclude_ablation(
+    lab: &Lab,
+    model: StoredModel,
+    manifest: Manifest,
+    experiment: &Experiment,
+) -> Result<ReportId> {
+    let bench = Bench::stored(
+        lab,
+        model.clone(),
+        manifest,
+        experiment,
+        prepare(lab, &model.info.geometry, experiment)?,
+    )?;
+    bench.verify()?;
+    let mut draft = Draft::new(&bench);
+    ablation::analyse(&bench, ablation::Setup::new(&bench)?, &mut draft)?;
+    store(&bench, &model, draft)
+}
+
+/// What an ablation captures: its passages, and the positive control's copies of those that are stored.
+pub(crate) fn ablated_texts(
+    lab: &Lab,
+    model: &StoredModel,
+    manifest: &Manifest,
+    experiment: &Experiment,
+) -> Result<Vec<Passage>> {
+    let selection = Selection::new(lab, experiment)?;
+    let passages = bench::texts(experiment, &selection);
+    let bench = Bench::stored(lab, model.clone(), manifest.clone(), experiment, selection)?;
+    Ok(passages.into_iter().chain(ablation::positive::copies(&bench).into_iter().map(|own| own.1)).collect())
 }
 
 /// Refuses what cannot run, before any work.

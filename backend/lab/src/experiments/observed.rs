@@ -20,7 +20,7 @@ pub struct Observed {
     pub nll: Vec<f32>,
     /// `[experts of the group, tokens]`.
     pub fired: Vec<Vec<bool>>,
-    segment: PathBuf,
+    pub segment: PathBuf,
     position: usize,
 }
 

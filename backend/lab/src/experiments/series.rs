@@ -47,7 +47,7 @@ impl Bench<'_> {
             let is_finite = computed.iter().flatten().flatten().all(|value| value.is_finite());
             ensure!(is_finite, "a loss is not finite, so the experiment has no result");
 
-            let transaction = self.lab.db.unchecked_transaction()?;
+            let transaction = self.lab.begin()?;
             let sql = "INSERT OR IGNORE INTO series (key, text_hash, floats) VALUES (?, ?, ?)";
             for (&index, series) in wanted.iter().zip(&computed) {
                 for (passage, values) in passages.iter().zip(series) {
@@ -79,8 +79,9 @@ impl Bench<'_> {
     pub fn series(&self, name: &str, passage: &Observed) -> Result<Vec<Vec<f32>>> {
         let sql = "SELECT floats FROM series WHERE key = ?";
         let bytes: Option<Vec<u8>> = self.lab.select(sql, [self.key(name, passage)], |row| row.get(0))?.pop();
-        let values: Vec<f32> =
-            bytemuck::pod_collect_to_vec(&bytes.context("a passage was deleted meanwhile")?);
+        let values: Vec<f32> = bytemuck::pod_collect_to_vec(
+            &bytes.context("a passage was deleted meanwhile, or a shard's losses are missing")?,
+        );
         Ok(values.chunks(passage.nll.len().max(1)).map(Vec::from).collect())
     }
 

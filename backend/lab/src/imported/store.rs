@@ -72,7 +72,7 @@ impl<'a> Ledger<'a> {
         for (origin, keys, entries) in segments.into_values() {
             let model = lab.use_model(info)?;
             let shelf = Shelf::new(lab, &model, &origin.manifest());
-            if let Some(file) = shelf.write(&entries, &keys, &origin.missing_layers)? {
+            if let Some(file) = shelf.write(&entries, &origin.missing_layers)? {
                 shelf.index(&file, keys.iter().cloned().zip(keys.iter().cloned()))?;
             }
         }

@@ -2,7 +2,8 @@
 
 use super::totals::read_planes;
 use super::{STEPS_PER_OCTAVE, ZERO_NORM, transposed};
-use anyhow::{Result, ensure};
+use crate::files::damaged;
+use anyhow::{Context, Result, ensure};
 use bytemuck::Pod;
 use half::{f16, slice::HalfFloatSliceExt};
 use routescope_engine::tensor_file::TensorFile;
@@ -47,7 +48,7 @@ impl Segment {
 
     pub fn range_of(&self, position: usize) -> Result<Range<usize>> {
         let starts: Vec<u32> = self.file.read("starts", position..position + 2)?;
-        ensure!(starts[0] < starts[1], "a segment of this lab is damaged");
+        ensure!(starts[0] < starts[1] && starts[1] as usize <= self.tokens, damaged(self.file.path()));
         Ok(starts[0] as usize..starts[1] as usize)
     }
 
@@ -89,12 +90,15 @@ impl Segment {
 
     /// `[tokens, top_k]`, or nothing for a row that was not captured.
     pub fn experts(&self, row: usize, range: Range<usize>) -> Result<Vec<u16>> {
-        match self.file.info("experts")?.dtype {
+        let ids: Result<Vec<u16>> = match self.file.info("experts")?.dtype {
             Dtype::U8 => {
                 Ok(self.slots::<u8>("experts", row, &range, self.top_k)?.into_iter().map(u16::from).collect())
             }
             _ => self.slots("experts", row, &range, self.top_k),
-        }
+        };
+        let is_in_range =
+            |ids: &Vec<u16>| usize::from(ids.iter().fold(0, |most, &id| most.max(id))) < self.experts;
+        Some(ids?).filter(is_in_range).with_context(|| damaged(self.file.path()))
     }
 
     /// The tokens that went to one expert, counted from the range's start, each with its REAP. In an import,
@@ -119,7 +123,7 @@ impl Segment {
         };
         for &class in classes {
             let (mut firings, mut reap) = (vec![0; cells], vec![0.0; sums.reap.len()]);
-            read_planes(&self.file, (positions, class), has_reap, |_, plane| {
+            read_planes(&self.file, (positions, class), self.cells(), has_reap, |_, plane| {
                 sums.tokens[class as usize] += plane.tokens;
                 plane.add_firings_to(&mut firings);
                 plane.add_reap_to(&mut reap);
@@ -139,7 +143,7 @@ impl Segment {
     pub fn firings(&self, positions: &[usize], classes: &[TokenClass]) -> Result<(Vec<u32>, usize)> {
         let (mut firings, mut tokens) = (vec![0; self.cells()], 0);
         for &class in classes {
-            read_planes(&self.file, (positions, class), false, |_, plane| {
+            read_planes(&self.file, (positions, class), self.cells(), false, |_, plane| {
                 tokens += plane.tokens as usize;
                 plane.add_firings_to(&mut firings);
             })?;
@@ -157,7 +161,7 @@ impl Segment {
         let (mut passages, has_reap) =
             (vec![(0, vec![Activity::default(); cells.len()]); positions.len()], self.has_reap());
         for &class in classes {
-            read_planes(&self.file, (positions, class), has_reap, |index, plane| {
+            read_planes(&self.file, (positions, class), self.cells(), has_reap, |index, plane| {
                 let (tokens, totals) = &mut passages[index];
                 *tokens += plane.tokens;
                 for (total, &cell) in totals

@@ -1,6 +1,7 @@
 //! A segment's totals: a plane of cells for each class of token and passage.
 
 use super::view;
+use crate::files::damaged;
 use anyhow::{Result, ensure};
 use bytemuck::Pod;
 use routescope_engine::tensor_file::TensorFile;
@@ -144,6 +145,7 @@ impl Joined {
 pub fn read_planes(
     file: &TensorFile,
     (positions, class): (&[usize], TokenClass),
+    cell_count: usize,
     with_reap: bool,
     mut visit: impl FnMut(usize, &Plane),
 ) -> Result<()> {
@@ -153,13 +155,16 @@ pub fn read_planes(
         [start, end]: [u32; 2],
         values: &mut Vec<T>,
     ) -> Result<()> {
-        ensure!(start <= end, "a segment of this lab is damaged");
+        ensure!(
+            start <= end && end as usize <= file.info(name)?.shape.iter().product(),
+            damaged(file.path())
+        );
         values.resize((end - start) as usize, T::zeroed());
         file.read_into(name, start as usize, values)
     }
     let class = class as usize;
     let counts: Vec<u32> = file.read("class_tokens", class..class + 1)?;
-    ensure!(positions.iter().all(|&position| position < counts.len()), "a segment of this lab is damaged");
+    ensure!(positions.iter().all(|&position| position < counts.len()), damaged(file.path()));
     let starts: Vec<u32> = file.read("plane_starts", class * counts.len()..(class + 1) * counts.len() + 1)?;
     let (mut plane, mut narrow) = (Plane::default(), Vec::<u16>::new());
     for (index, &position) in positions.iter().enumerate().filter(|own| counts[*own.1] > 0) {
@@ -167,6 +172,10 @@ pub fn read_planes(
             [0, 1].map(|part| [starts[2 * position + part], starts[2 * position + 2 + part]]);
         plane.tokens = counts[position];
         fill(file, "cells", cells, &mut plane.cells)?;
+        ensure!(
+            plane.cells.is_sorted() && plane.cells.last() < Some(&(cell_count as u32)),
+            damaged(file.path())
+        );
         if file.info("firings")?.dtype == Dtype::U16 {
             fill(file, "firings", values, &mut narrow)?;
             plane.firings.clear();

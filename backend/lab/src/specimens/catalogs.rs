@@ -18,7 +18,7 @@ impl Lab {
         Ok(Catalog { id, ..found.pop().with_context(|| format!("this lab has no catalog {id}"))? })
     }
 
-    pub(super) fn catalog_with_key(&self, key: &str) -> Result<Option<CatalogId>> {
+    pub(crate) fn catalog_with_key(&self, key: &str) -> Result<Option<CatalogId>> {
         Ok(self.select("SELECT id FROM catalogs WHERE key = ?", [key], |row| row.get(0))?.pop())
     }
 
@@ -39,8 +39,10 @@ impl Lab {
             (1..).map(|number| if number == 1 { stem.into() } else { format!("{stem}-{number}") });
         let name =
             names.find(|name| taken.iter().all(|own| own.1 != *name)).expect("the numbers have no end");
-        // Passages of a reference are a user's text.
-        let is_public = catalog.reference.iter().all(|answer| answer.prompt.is_some());
+        // Passages of a reference, and other prompts, are a user's text.
+        let suite = starter_suite();
+        let is_public = catalog.reference.iter().all(|answer| answer.prompt.is_some())
+            && catalog.settings.prompts.iter().all(|prompt| suite.contains(prompt));
         let body = to_json(&Catalog { name: name.clone(), ..catalog.clone() });
         let id = self
             .db
@@ -63,7 +65,7 @@ impl Lab {
         let mut catalog = self.catalog(id)?;
         let known = [catalog.settings.prompts.clone(), starter_suite()].concat();
         change(&mut catalog);
-        // So are new prompts.
+        // A mark does not cover prompts that come after it.
         if !catalog.settings.prompts.iter().all(|prompt| known.contains(prompt)) {
             self.db.execute("UPDATE catalogs SET is_public = 0 WHERE id = ?", [id])?;
         }
@@ -80,13 +82,13 @@ impl Lab {
         Ok(transaction.commit()?)
     }
 
-    pub(super) fn recipe(&self, id: CatalogId) -> Result<Recipe> {
+    pub(crate) fn recipe(&self, id: CatalogId) -> Result<Recipe> {
         Ok(self.db.query_row("SELECT recipe FROM catalog_tables WHERE catalog = ?", [id], |row| {
             json_column(row, 0)
         })?)
     }
 
-    pub(super) fn vocabulary(&self, id: CatalogId) -> Result<Vec<String>> {
+    pub(crate) fn vocabulary(&self, id: CatalogId) -> Result<Vec<String>> {
         Ok(self.db.query_row("SELECT vocabulary FROM catalog_tables WHERE catalog = ?", [id], |row| {
             json_column(row, 0)
         })?)

@@ -17,6 +17,7 @@ pub use create::{Source, create, is_same_run, start};
 pub use steerer::{Steerer, Stream};
 pub use suite::read_suite;
 pub use sweep::Swept;
+pub(crate) use sweep::planned;
 
 use anyhow::Result;
 use routescope_engine::Report;

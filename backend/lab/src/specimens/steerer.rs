@@ -17,7 +17,7 @@ pub type Stream<'a> = &'a dyn Fn(&[String]) -> Result<()>;
 
 pub struct Steerer<'a> {
     pub(super) lab: &'a Lab,
-    pub(super) model: &'a Model,
+    pub model: &'a Model,
     pub catalog: Catalog,
     /// Made by the first scan.
     scanning: OnceCell<(Reference, Recipe)>,

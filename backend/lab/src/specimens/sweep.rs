@@ -1,11 +1,11 @@
 //! Quick scans: of named specimens, and of layers, samples or everything.
 
 use super::steerer::Steerer;
-use anyhow::{Result, bail};
+use anyhow::{Error, Result, anyhow};
 use routescope_engine::Report;
 use routescope_shared::format::counted;
 use routescope_shared::job::{Phase, Progress};
-use routescope_shared::specimens::{Row, Specimen, Sweep};
+use routescope_shared::specimens::{Catalog, Row, Specimen, Sweep, Work};
 use std::collections::BTreeSet;
 use std::fmt;
 use std::time::{Duration, Instant};
@@ -22,6 +22,31 @@ pub struct Swept {
     /// Scanned now, controls too, and the time that this took.
     pub scanned: usize,
     pub elapsed: Duration,
+    failures: Vec<Error>,
+}
+
+impl Swept {
+    pub(crate) fn failure(&self) -> Option<String> {
+        let (first, all) = (self.failures.first()?, counted(self.scanned as u64, "quick scan"));
+        Some(format!("{} of {all} failed, and the others are stored: {first:#}", self.failures.len()))
+    }
+}
+
+/// What a scan stores, in its order.
+pub(crate) fn planned(catalog: &Catalog, work: &Work) -> Vec<Specimen> {
+    match work {
+        Work::Sweep(sweep) => with_controls(&sweep.specimens(&catalog.model, catalog.settings.dose)),
+        Work::Scan(named) => named.clone(),
+        _ => Vec::new(),
+    }
+}
+
+/// The controls come early, but not before there is something to compare with them.
+fn with_controls(wanted: &[Specimen]) -> Vec<Specimen> {
+    let controls =
+        BTreeSet::from_iter(wanted.iter().flat_map(|own| (0..CONTROLS).map(|number| own.control(number))));
+    let (first, rest) = wanted.split_at(wanted.len().min(4 * BATCH));
+    first.iter().chain(&controls).chain(rest).copied().collect()
 }
 
 impl fmt::Display for Swept {
@@ -53,18 +78,24 @@ impl Steerer<'_> {
             scanned: rows.len(),
             rows: rows.into_iter().map(|(row, _)| row).collect(),
             elapsed: started.elapsed(),
+            failures: Vec::new(),
         })
     }
 
     /// Skips what is stored, and adds controls. One that fails does not stop the others.
     pub fn sweep(&self, sweep: &Sweep, report: Report) -> Result<Swept> {
         let wanted = sweep.specimens(&self.catalog.model, self.catalog.settings.dose);
-        let controls = BTreeSet::from_iter(
-            wanted.iter().flat_map(|own| (0..CONTROLS).map(|number| own.control(number))),
-        );
-        // The controls come early, but not before there is something to compare with them.
-        let (first, rest) = wanted.split_at(wanted.len().min(4 * BATCH));
-        let pending = self.unscanned(first.iter().chain(&controls).chain(rest).copied())?;
+        let swept = self.scan_lacking(&with_controls(&wanted), report)?;
+        swept.failure().map_or(Ok(()), |failure| Err(anyhow!(failure)))?;
+        let rows = self.lab.with_index(self.catalog.id, |_, index| {
+            Ok(wanted.iter().filter_map(|&own| Some(index.rows()[index.place(own)?].clone())).collect())
+        })?;
+        Ok(Swept { rows, ..swept })
+    }
+
+    /// Stores them batch by batch, and returns no rows.
+    pub(crate) fn scan_lacking(&self, specimens: &[Specimen], report: Report) -> Result<Swept> {
+        let pending = self.unscanned(specimens.iter().copied())?;
         self.scanning()?;
         let (started, mut failures) = (Instant::now(), Vec::new());
         for (batch, specimens) in pending.chunks(BATCH).enumerate() {
@@ -74,18 +105,7 @@ impl Steerer<'_> {
                 &Vec::from_iter(rows.filter_map(|row| row.map_err(|error| failures.push(error)).ok())),
             )?;
         }
-        if let Some(first) = failures.first() {
-            bail!(
-                "{} of {} failed, and the others are stored: {first:#}",
-                failures.len(),
-                counted(pending.len() as u64, "quick scan")
-            );
-        }
-        let elapsed = started.elapsed();
-        let rows = self.lab.with_index(self.catalog.id, |_, index| {
-            Ok(wanted.iter().filter_map(|&own| Some(index.rows()[index.place(own)?].clone())).collect())
-        })?;
-        Ok(Swept { rows, scanned: pending.len(), elapsed })
+        Ok(Swept { rows: Vec::new(), scanned: pending.len(), elapsed: started.elapsed(), failures })
     }
 
     /// Scans those that the catalog lacks.

@@ -2,9 +2,11 @@
 
 use super::opening::with_steerer;
 use super::{Options, document, parsed, text};
+use crate::cli::shards::Spread;
 use anyhow::{Result, ensure};
 use clap::Args;
 use routescope_engine::Report;
+use routescope_lab::shards::Job;
 use routescope_lab::specimens::Source;
 use routescope_shared::import::ImportOptions;
 use routescope_shared::specimens::{Sweep, Work};
@@ -35,6 +37,8 @@ pub struct Scan {
     /// Measure on these plain passages, in a catalog of their own, and not on the model's answers
     #[arg(long, value_name = "FILE", conflicts_with = "catalog")]
     reference: Option<PathBuf>,
+    #[command(flatten)]
+    spread: Spread,
 }
 
 impl Scan {
@@ -57,38 +61,54 @@ impl Scan {
                 Source::Passages(stem, passages.into_iter().map(|own| own.text).collect())
             }
         };
-        with_steerer(options, name, &work, Some(source), report, |lab, steerer, report| {
-            let swept = match &work {
-                Work::Scan(specimens) => steerer.scan_named(specimens, report)?,
-                _ => steerer.sweep(&sweep, report)?,
-            };
-            // Named specimens keep the spelling that they were asked for in.
-            let names = self
-                .specimens
-                .iter()
-                .cloned()
-                .chain(swept.rows[self.specimens.len()..].iter().map(|row| row.specimen.to_string()));
-            let rows = Value::from_iter(names.zip(swept.rows.iter().map(text::row)));
-            let (seconds, catalog) = (swept.elapsed.as_secs_f64(), &steerer.catalog);
-            let shown = lab.with_index(catalog.id, |_, index| {
-                Ok(Vec::from_iter(
-                    swept
-                        .rows
-                        .iter()
-                        .take(20)
-                        .filter_map(|row| Some(index.entry(index.place(row.specimen)?))),
+        with_steerer(
+            &self.spread.options(options),
+            name,
+            &work,
+            Some(source),
+            report,
+            |lab, steerer, report| {
+                if self.spread.is_asked() {
+                    let share = lab.share_of_scan(steerer.catalog.id, work.clone())?;
+                    return self.spread.run(
+                        options,
+                        lab,
+                        steerer.model,
+                        &Job::new(lab, steerer.model, &Default::default(), share)?,
+                    );
+                }
+                let swept = match &work {
+                    Work::Scan(specimens) => steerer.scan_named(specimens, report)?,
+                    _ => steerer.sweep(&sweep, report)?,
+                };
+                // Named specimens keep the spelling that they were asked for in.
+                let names = self
+                    .specimens
+                    .iter()
+                    .cloned()
+                    .chain(swept.rows[self.specimens.len()..].iter().map(|row| row.specimen.to_string()));
+                let rows = Value::from_iter(names.zip(swept.rows.iter().map(text::row)));
+                let (seconds, catalog) = (swept.elapsed.as_secs_f64(), &steerer.catalog);
+                let shown = lab.with_index(catalog.id, |_, index| {
+                    Ok(Vec::from_iter(
+                        swept
+                            .rows
+                            .iter()
+                            .take(20)
+                            .filter_map(|row| Some(index.entry(index.place(row.specimen)?))),
+                    ))
+                })?;
+                let text = format!(
+                    "{}\n{swept} The catalog is {}.",
+                    text::listing(swept.rows.len() as u64, &Vec::from_iter(&shown)),
+                    catalog.name
+                );
+                let per_second = swept.scanned as f64 / seconds;
+                Ok((
+                    text,
+                    json!({ "specimens_per_s": per_second, "scanned": swept.scanned, "seconds": seconds, "catalog": catalog.name, "rows": rows }),
                 ))
-            })?;
-            let text = format!(
-                "{}\n{swept} The catalog is {}.",
-                text::listing(swept.rows.len() as u64, &Vec::from_iter(&shown)),
-                catalog.name
-            );
-            let per_second = swept.scanned as f64 / seconds;
-            Ok((
-                text,
-                json!({ "specimens_per_s": per_second, "scanned": swept.scanned, "seconds": seconds, "catalog": catalog.name, "rows": rows }),
-            ))
-        })
+            },
+        )
     }
 }

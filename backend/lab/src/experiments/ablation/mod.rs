@@ -15,6 +15,7 @@ use super::draft::Draft;
 use super::observed::Observed;
 use super::sample::Sample;
 use crate::run::{Mode, capture};
+use crate::shards::Shard;
 use anyhow::Result;
 use arms::{Role, tally};
 use positive::PositiveControl;
@@ -72,8 +73,29 @@ impl Setup {
     }
 }
 
-pub fn analyse(bench: &Bench, model: &Model, draft: &mut Draft, report: Report) -> Result<()> {
-    let ablation = Ablation::run(bench, model, report)?;
+/// All of the model's work: the positive control, and the arms on the passages or on a shard's share of them.
+pub fn run(bench: &Bench, model: &Model, shard: Option<Shard>, report: Report) -> Result<Setup> {
+    let copies: Vec<_> = positive::copies(bench).into_iter().map(|(_, copy)| copy).collect();
+    capture(bench.lab, model, &copies, &Edits::default(), Mode::Resume, report)?;
+    let setup = Setup::new(bench)?;
+    let (copies, kept) = (
+        Vec::from_iter(setup.positive.copies.values()),
+        Vec::from_iter(setup.sides.kept().map(|(item, _)| &bench.plain()[item])),
+    );
+    for (arms, passages) in [(std::slice::from_ref(&setup.positive.arm), copies), (&setup.arms, kept)] {
+        arms::run(
+            bench,
+            model,
+            arms,
+            shard.map_or(&passages, |own| own.of(&passages, |own| own.tokens.len())),
+            report,
+        )?;
+    }
+    Ok(setup)
+}
+
+pub fn analyse(bench: &Bench, setup: Setup, draft: &mut Draft) -> Result<()> {
+    let ablation = Ablation::read(bench, setup)?;
     let [first, second] = bench.contrast().names();
     draft.question =
         format!("Does switching {} off hurt {first} more than {second}?", bench.experiment.group_name());
@@ -103,7 +125,7 @@ pub fn analyse(bench: &Bench, model: &Model, draft: &mut Draft, report: Report) 
 
 /// The knockout's finding and its controls, for a report that is about more.
 pub fn conclude_only(bench: &Bench, model: &Model, draft: &mut Draft, report: Report) -> Result<()> {
-    let ablation = Ablation::run(bench, model, report)?;
+    let ablation = Ablation::read(bench, run(bench, model, None, report)?)?;
     ablation.conclude(bench, draft, "Causal importance", Role::Knockout);
     ablation.draw_controls(bench, draft);
     Ok(())
@@ -114,20 +136,8 @@ fn predicts_word(observed: &Observed, at: usize) -> bool {
 }
 
 impl Ablation {
-    fn run(bench: &Bench, model: &Model, report: Report) -> Result<Self> {
-        let copies: Vec<_> = positive::copies(bench).into_iter().map(|(_, copy)| copy).collect();
-        capture(bench.lab, model, &copies, &Edits::default(), Mode::Resume, report)?;
-        let (setup, observed) = (Setup::new(bench)?, bench.plain());
-        let copies: Vec<&Observed> = setup.positive.copies.values().collect();
-        arms::run(bench, model, std::slice::from_ref(&setup.positive.arm), &copies, report)?;
-        arms::run(
-            bench,
-            model,
-            &setup.arms,
-            &Vec::from_iter(setup.sides.kept().map(|(item, _)| &observed[item])),
-            report,
-        )?;
-
+    fn read(bench: &Bench, setup: Setup) -> Result<Self> {
+        let observed = bench.plain();
         let (mut outcomes, mut sham) = (Vec::new(), Vec::new());
         for arm in &setup.arms {
             let mut damage = vec![Tally::default(); observed.len()];
