@@ -1,33 +1,56 @@
 #!/usr/bin/env python3
-"""Time `routescope capture` beside bf16 transformers, which records the same routing.
+"""Time `routescope capture` beside bf16 transformers, which records the same routing, and llama.cpp.
 
 The programs take turns, so that a machine's drift affects both. Times leave model loading out.
-The baseline is the batch size with the best median. The last line printed is JSON.
+The baseline is the peer with the best median. The last line printed is JSON.
 """
 
 import json
+import os
 from collections.abc import Callable, Sequence
 from functools import partial
+from pathlib import Path
 from statistics import median
 
-from programs import Report, Workload, workload_from, workload_parser
+from programs import Report, Workload, run, workload_from, workload_parser
 
 OURS = "routescope"
+
+Programs = dict[str, Callable[[], Report]]
 
 
 def main() -> None:
     parser = workload_parser(__doc__)
     parser.add_argument("--rounds", type=int, default=3, help="default: %(default)s")
     parser.add_argument("--batches", type=int, nargs="+", default=[1, 2, 4, 8], help="default: %(default)s")
+    parser.add_argument("--dtype", default="bfloat16", help="of transformers (default: %(default)s)")
+    parser.add_argument(
+        "--gguf", type=Path, help="the same model for llama.cpp; llama-bench must be on the path"
+    )
     args = parser.parse_args()
-    print(json.dumps(benchmark(workload_from(args), args.rounds, args.batches)))
+    workload = workload_from(args)
+    peers = transformers(workload, args.batches, args.dtype)
+    if args.gguf:
+        peers["llama.cpp"] = partial(llama_bench, args.gguf)
+    print(json.dumps(benchmark(workload, args.rounds, peers)))
 
 
-def benchmark(workload: Workload, rounds: int, batches: Sequence[int]) -> Report:
-    programs: dict[str, Callable[[], Report]] = {OURS: workload.routescope} | {
-        f"transformers, batch {size}": partial(workload.oracle, "--dtype=bfloat16", f"--batch={size}")
+def transformers(workload: Workload, batches: Sequence[int], dtype: str = "bfloat16") -> Programs:
+    return {
+        f"transformers, batch {size}": partial(workload.oracle, f"--dtype={dtype}", f"--batch={size}")
         for size in batches
     }
+
+
+def llama_bench(gguf: Path) -> Report:
+    """One prompt of 512 tokens on every core. It records nothing, and has logits for the last token only."""
+    options = ["-p", "512", "-n", "0", "-r", "3", "-t", str(os.cpu_count()), "-o", "jsonl"]
+    report = run(["llama-bench", "-m", str(gguf), *options], {})
+    return report | {"tokens_per_s": report["avg_ts"]}
+
+
+def benchmark(workload: Workload, rounds: int, peers: Programs) -> Report:
+    programs: Programs = {OURS: workload.routescope, **peers}
     reports: dict[str, list[Report]] = {name: [] for name in programs}
     for number in range(1, rounds + 1):
         for name, program in programs.items():

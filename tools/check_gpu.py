@@ -32,7 +32,7 @@ from pathlib import Path
 from safetensors.numpy import load_file
 
 import benchmark_specimens as specimens
-from benchmark import benchmark
+from benchmark import benchmark, transformers
 from benchmark_ablation import benchmark_ablation, digitless_lines
 from check_parity import announce, busiest_experts, check_parity, closeness
 from passages import FIXTURES, ROOT, STARTER_PASSAGES, read_texts
@@ -157,7 +157,7 @@ def check_tiny(family: str, device: str) -> Outcome:
 
 def run_job(job: str, family: str, workload: Workload, args: argparse.Namespace) -> Outcome:
     if job == "capture":
-        speedup = benchmark(workload, args.rounds, args.batches)["speedup"]
+        speedup = benchmark(workload, args.rounds, transformers(workload, args.batches))["speedup"]
         verdict = "meets" if speedup >= CAPTURE_GOAL else "is below"
         return True, f"{speedup:.2f}x transformers, which {verdict} the goal of {CAPTURE_GOAL:g}x"
     if job == "ablation":

@@ -10,7 +10,10 @@ use routescope_shared::view::View;
 
 /// Its links lead the whole window to their page, unless it `keeps_links` to itself.
 pub fn embed(view: View, keeps_links: bool) -> AnyView {
-    let (lab, url) = (Lab::get().of_model(view.text("model")), Url::embedded(view.0, keeps_links));
+    // These name their own models, of which a site may have nothing else.
+    let model =
+        if ["experiments", "claims", "specimens"].contains(&view.page()) { "" } else { view.text("model") };
+    let (lab, url) = (Lab::get().of_model(model), Url::embedded(view.0, keeps_links));
     let (part, pinned) = (url.parameter::<String>("part"), StoredValue::new(untrack(|| url.parameters())));
     // It goes into a style sheet, which hides all else but a report's cautions.
     let part = move || part.get().filter(|id| id.chars().all(|c| c.is_ascii_alphanumeric() || c == '-'));

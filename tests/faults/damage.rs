@@ -30,7 +30,7 @@ fn a_damaged_file_is_named_kept_out_of_results_and_made_anew() {
         }
         // A page reads only a part of the file, and may miss the damage.
         for page in ["passages/3", "corpora/1/totals", "corpora/1/experts/L1e1", "groups/L1e1/rates"] {
-            let reply = server.request(&format!("api/{page}"), &[], None);
+            let reply = server.request(&format!("api/{page}?round={round}"), &[], None);
             assert!(reply.status == 200 || reply.text().contains(&file), "{page}: {}", reply.text());
         }
     }

@@ -25,6 +25,12 @@ const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
 /// loses no more than its unfinished wave either.
 const STOP_PATIENCE: Duration = Duration::from_secs(10);
 
+/// Lets pages go ahead of the calling thread, where threads have priorities of their own. It is no slower alone.
+pub fn give_way() {
+    #[cfg(target_os = "linux")]
+    let _ = rustix::process::nice(10);
+}
+
 pub struct WorkerHandle {
     wake: Sender<()>,
     is_stopping: Arc<AtomicBool>,
@@ -79,6 +85,7 @@ impl Worker {
         let ((wake, receiver), stopping) = (channel(), Arc::<AtomicBool>::default());
         let is_stopping = stopping.clone();
         let thread = std::thread::spawn(move || {
+            give_way();
             let served = model.map(Rc::new).map_or_else(OnceCell::new, OnceCell::from);
             let (steered, is_opening, meter) = Default::default();
             Self { lab, model_name, settings, served, steered, is_opening, is_stopping, meter, _lock: lock }

@@ -7,7 +7,7 @@ use crate::study_model;
 use anyhow::{Result, ensure};
 use routescope_shared::api::{CorpusId, Group};
 use routescope_shared::ids::ExpertId;
-use rusqlite::params;
+use rusqlite::{Row, params};
 use std::collections::BTreeSet;
 
 impl Lab {
@@ -71,10 +71,7 @@ impl Lab {
     pub fn groups(&self, model: &StoredModel) -> Result<Vec<Group>> {
         let sql = "SELECT name, experts, description, selected_on FROM expert_groups
              WHERE model IN (SELECT owner FROM owners WHERE model = ?) ORDER BY id";
-        let saved = self.select(sql, [model.id], |row| {
-            let (experts, selected_on) = (json_column(row, 1)?, json_column(row, 3)?);
-            Ok(Group { name: row.get(0)?, experts, description: row.get(2)?, selected_on })
-        })?;
+        let saved = self.select(sql, [model.id], read_group)?;
         Ok([self.ready_made_groups(model)?, saved].concat())
     }
 
@@ -87,4 +84,10 @@ impl Lab {
     pub fn resolve_experts(&self, model: &StoredModel, name_or_list: &str) -> Result<Vec<ExpertId>> {
         Ok(Group::read(name_or_list, &self.groups(model)?).map_err(anyhow::Error::msg)?.experts)
     }
+}
+
+/// From `name, experts, description, selected_on`.
+pub(crate) fn read_group(row: &Row) -> rusqlite::Result<Group> {
+    let (experts, selected_on) = (json_column(row, 1)?, json_column(row, 3)?);
+    Ok(Group { name: row.get(0)?, experts, description: row.get(2)?, selected_on })
 }

@@ -23,6 +23,7 @@ pub mod publish;
 mod reports;
 pub mod run;
 mod segment;
+mod server_lock;
 pub mod shards;
 pub mod specimens;
 pub mod starter;
@@ -35,5 +36,6 @@ mod visibility;
 
 pub use models::{StoredModel, reopen};
 pub use pending_file::PendingFile;
-pub use store::{Lab, is_disk_full, machine_name};
+pub use server_lock::machine_name;
+pub use store::{Lab, is_disk_full};
 pub use upkeep::Checked;

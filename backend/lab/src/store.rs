@@ -2,6 +2,7 @@
 
 use crate::files::{LENSES, SEGMENTS};
 use crate::publish::Choice;
+use crate::server_lock::refuse_remote_server;
 use anyhow::{Context, Result, bail, ensure};
 use routescope_corpus::labels_as_text;
 use routescope_shared::api::Labels;
@@ -13,8 +14,6 @@ use std::path::{Path, PathBuf};
 use std::{fs, time::Duration};
 
 pub(crate) const DATABASE: &str = "lab.sqlite";
-/// Locked by the lab's server, and has the name of its machine.
-const SERVER_LOCK: &str = "server.lock";
 /// Of the database and the segment files together.
 const FORMAT_VERSION: u32 = 1;
 /// "RSCP", in SQLite's header.
@@ -117,16 +116,6 @@ impl Lab {
         Ok(transaction.commit()?)
     }
 
-    /// While the file is open, no second server takes this one's jobs for interrupted ones.
-    pub fn claim_for_server(&self) -> Result<fs::File> {
-        let path = self.folder.join(SERVER_LOCK);
-        let lock =
-            fs::File::options().create(true).append(true).open(&path).context("cannot write to the lab")?;
-        ensure!(lock.try_lock().is_ok(), "another server is using the lab {}", self.folder.display());
-        fs::write(path, machine_name())?;
-        Ok(lock)
-    }
-
     pub fn folder(&self) -> &Path {
         &self.folder
     }
@@ -175,27 +164,6 @@ pub fn is_disk_full(error: &anyhow::Error) -> bool {
     })
 }
 
-pub fn machine_name() -> String {
-    rustix::system::uname().nodename().to_string_lossy().into()
-}
-
-/// SQLite's log is shared through memory, so two machines that use one lab would damage it.
-fn refuse_remote_server(folder: &Path) -> Result<()> {
-    let path = folder.join(SERVER_LOCK);
-    let machine = fs::read_to_string(&path).unwrap_or_default();
-    let is_held = || {
-        matches!(
-            fs::File::open(&path).map(|lock| lock.try_lock_shared()),
-            Ok(Err(fs::TryLockError::WouldBlock))
-        )
-    };
-    ensure!(
-        machine.is_empty() || machine == machine_name() || !is_held(),
-        "a server on {machine} is using it, so use it from there"
-    );
-    Ok(())
-}
-
 pub(crate) fn to_json(value: &impl Serialize) -> String {
     serde_json::to_string(value).expect("stored types have text keys")
 }
@@ -234,17 +202,6 @@ mod tests {
         let error = Lab::open(folder.path()).err().unwrap();
         assert!(format!("{error:#}").ends_with("it has format version 2, and this release reads version 1"));
         assert_eq!(fs::read(folder.path().join("lab.sqlite")).unwrap(), before);
-    }
-
-    #[test]
-    fn a_lab_is_refused_while_another_machine_serves_it() {
-        let folder = tempfile::tempdir().unwrap();
-        let lock = Lab::open(folder.path()).unwrap().claim_for_server().unwrap();
-        assert!(Lab::open(folder.path()).is_ok());
-        fs::write(folder.path().join(SERVER_LOCK), "elsewhere").unwrap();
-        assert!(format!("{:#}", Lab::open(folder.path()).err().unwrap()).contains("a server on elsewhere"));
-        drop(lock);
-        assert!(Lab::open(folder.path()).is_ok());
     }
 
     #[test]

@@ -2,7 +2,7 @@
 
 use super::options::Options;
 use crate::server::{self, Access, Mode, State, Tokens};
-use crate::worker::Worker;
+use crate::worker::{Worker, give_way};
 use actix_web::http::Uri;
 use anyhow::{Result, anyhow, ensure};
 use clap::{Args, Parser};
@@ -106,12 +106,13 @@ fn read_only_state(options: &Options, is_private: bool) -> Result<State> {
     let browsed = options.browsed_model(&lab)?;
     let (browsed, mode) = match is_private {
         true => (browsed, Mode::ReadOnly),
-        false => (lab.public_name(&browsed)?, Mode::Public(Default::default())),
+        false => (lab.public_name(&browsed)?, Mode::Public),
     };
-    Ok(State { lab_folder: options.lab.canonicalize()?, model_name: browsed.clone(), browsed, mode })
+    State::new(&options.lab, [browsed.clone(), browsed], mode)
 }
 
 fn working_state(options: &Options) -> Result<State> {
+    rayon::ThreadPoolBuilder::new().start_handler(|_| give_way()).build_global()?;
     // A folder that was asked for is checked now, unless imports are all that there is to show of it. A
     // download goes on behind the page.
     let is_imported = |lab: Lab| lab.has_only_imported(&options.browsed_model(&lab)?);
@@ -127,7 +128,7 @@ fn working_state(options: &Options) -> Result<State> {
     let ran_before = lab.latest_run_model()?.filter(|_| is_imported && options.model.is_none());
     let model_name = ran_before.map_or(browsed.clone(), |model| model.info.name);
     let mode = Mode::Working(Worker::spawn(lab, model_name.clone(), settings, model)?);
-    Ok(State { lab_folder: options.lab.canonicalize()?, model_name, browsed, mode })
+    State::new(&options.lab, [model_name, browsed], mode)
 }
 
 fn url_of(address: SocketAddr) -> String {

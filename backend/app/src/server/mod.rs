@@ -5,6 +5,7 @@ mod actions;
 mod api;
 mod assets;
 mod guard;
+mod kept;
 mod session;
 mod state;
 
@@ -15,6 +16,7 @@ use crate::worker::WorkerHandle;
 use actix_web::rt::signal::unix::{SignalKind, signal};
 use actix_web::{App, HttpResponse, HttpServer, middleware::from_fn, web};
 use anyhow::Result;
+use routescope_lab::Lab;
 use routescope_shared::api::MAX_UPLOAD_BYTES;
 use serde_json::json;
 use std::{net::TcpListener, task::Poll};
@@ -61,8 +63,9 @@ pub fn run(
 
 /// Needs no token, and tells nothing of the lab.
 async fn health(state: web::Data<State>) -> HttpResponse {
-    let check =
-        move || state.worker().is_none_or(WorkerHandle::is_alive) && state.with_lab(|_| Ok(())).is_ok();
+    let check = move || {
+        state.worker().is_none_or(WorkerHandle::is_alive) && Lab::open_read_only(&state.lab_folder).is_ok()
+    };
     match web::block(check).await {
         Ok(true) => HttpResponse::Ok().json(json!({ "status": "ok" })),
         _ => HttpResponse::ServiceUnavailable().json(json!({ "status": "failing" })),

@@ -3,7 +3,7 @@
 use super::State;
 use actix_web::http::StatusCode;
 use actix_web::http::header::{ACCEPT, ContentType, VARY, WWW_AUTHENTICATE};
-use actix_web::web::{self, Data, Query};
+use actix_web::web::{self, Bytes, Data, Query};
 use actix_web::{HttpMessage, HttpRequest, HttpResponse};
 use anyhow::{Context, Result, ensure};
 use routescope_lab::{Lab, StoredModel};
@@ -76,6 +76,12 @@ impl Session<'_> {
         self.model.as_ref().context("this lab has not run the model yet")
     }
 
+    /// Of the shown model.
+    pub fn kept(&self, key: &str, make: impl FnOnce() -> Result<Vec<u8>>) -> Result<Bytes> {
+        let model = (&self.model_name, self.model.as_ref().map(|model| &model.info.revision));
+        self.state.kept.get(self.lab.revision()?, format!("{model:?} {key}"), make)
+    }
+
     /// Why no page can make the model run. Looking at an import must never set off a download.
     pub fn cannot_run(&self) -> Option<String> {
         let name = &self.model_name;
@@ -92,13 +98,11 @@ impl Session<'_> {
             .then(|| format!("This server runs another model. To run {name}, serve it with --model."))
     }
 
-    /// Those that the pages can show.
-    pub fn models(&self) -> Result<Vec<String>> {
+    /// Those that the pages can show, from those that the lab has results of.
+    pub fn models(&self, stored: Vec<String>) -> Vec<String> {
         let served =
             [&self.state.model_name, &self.state.browsed].into_iter().filter(|_| self.role != Role::Public);
-        Ok(BTreeSet::from_iter(self.lab.model_names()?.into_iter().chain(served.cloned()))
-            .into_iter()
-            .collect())
+        BTreeSet::from_iter(stored.into_iter().chain(served.cloned())).into_iter().collect()
     }
 
     /// For what opens the lab by itself, past a public server's restriction.
@@ -114,7 +118,20 @@ pub async fn answer<T: Serialize>(
     work: impl FnOnce(&Session) -> Result<T> + Send + 'static,
 ) -> HttpResponse {
     let format = Format::wanted_by(&request);
-    respond(request, format.content_type(), move |session| format.encode(&work(session)?)).await
+    respond(request, format.content_type(), move |session| Ok(format.encode(&work(session)?)?.into())).await
+}
+
+/// Likewise for what takes a pass over a corpus or a catalog, and depends on nothing but the lab and the address.
+pub async fn kept_answer<T: Serialize>(
+    request: HttpRequest,
+    work: impl FnOnce(&Session) -> Result<T> + Send + 'static,
+) -> HttpResponse {
+    let format = Format::wanted_by(&request);
+    let key = format!("{} {}", format.content_type(), request.uri());
+    respond(request, format.content_type(), move |session| {
+        session.kept(&key, || format.encode(&work(session)?))
+    })
+    .await
 }
 
 /// Likewise for a file that the browser saves, and never shows as a page of this site.
@@ -122,13 +139,13 @@ pub async fn download(
     request: HttpRequest,
     work: impl FnOnce(&Session) -> Result<Vec<u8>> + Send + 'static,
 ) -> HttpResponse {
-    respond(request, "application/octet-stream", work).await
+    respond(request, "application/octet-stream", move |session| work(session).map(Bytes::from)).await
 }
 
 async fn respond(
     request: HttpRequest,
     content_type: &str,
-    work: impl FnOnce(&Session) -> Result<Vec<u8>> + Send + 'static,
+    work: impl FnOnce(&Session) -> Result<Bytes> + Send + 'static,
 ) -> HttpResponse {
     #[derive(Deserialize)]
     struct Common {
@@ -145,8 +162,9 @@ async fn respond(
                 .map_or_else(|| lab.shown_model(&state.browsed), |name| lab.stored_name(name))?;
             let session =
                 Session { state: &state, model: lab.latest_model(Some(&model_name))?, lab, role, model_name };
-            let is_known =
-                named.is_none() || session.model.is_some() || session.models()?.contains(&session.model_name);
+            let is_known = named.is_none()
+                || session.model.is_some()
+                || session.models(lab.model_names()?).contains(&session.model_name);
             ensure!(is_known, "this lab has no model {}", session.model_name);
             work(&session)
         })

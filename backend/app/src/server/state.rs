@@ -1,11 +1,12 @@
 //! What all requests share, and their connections to the lab.
 
+use super::kept::{Kept, locked};
 use crate::worker::WorkerHandle;
 use anyhow::Result;
 use routescope_lab::Lab;
 use routescope_lab::publish::Audience;
-use std::path::PathBuf;
-use std::sync::{Mutex, PoisonError};
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
 pub struct State {
     /// Absolute.
@@ -14,34 +15,46 @@ pub struct State {
     pub model_name: String,
     pub browsed: String,
     pub mode: Mode,
+    pub kept: Kept,
+    /// Connections that no request is using.
+    free: Mutex<Vec<Lab>>,
 }
 
 pub enum Mode {
     Working(WorkerHandle),
     ReadOnly,
-    /// With restricted connections that are free. Making one reads every public report.
-    Public(Mutex<Vec<Lab>>),
+    Public,
 }
 
 impl State {
+    pub fn new(lab_folder: &Path, [model_name, browsed]: [String; 2], mode: Mode) -> Result<Self> {
+        Ok(Self {
+            lab_folder: lab_folder.canonicalize()?,
+            model_name,
+            browsed,
+            mode,
+            kept: Kept::default(),
+            free: Mutex::default(),
+        })
+    }
+
     pub fn worker(&self) -> Option<&WorkerHandle> {
         if let Mode::Working(worker) = &self.mode { Some(worker) } else { None }
     }
 
     pub fn with_lab<T>(&self, work: impl FnOnce(&Lab) -> Result<T>) -> Result<T> {
-        let free = match &self.mode {
-            Mode::Working(_) => return work(&Lab::open(&self.lab_folder)?),
-            Mode::ReadOnly => return work(&Lab::open_read_only(&self.lab_folder)?),
-            Mode::Public(free) => || free.lock().unwrap_or_else(PoisonError::into_inner),
-        };
-        let kept = free().pop();
-        let lab = match kept {
-            Some(lab) if lab.resume()? => lab,
-            _ => Lab::open_for(&self.lab_folder, Audience::Public)?,
+        let (free, is_public) = (locked(&self.free).pop(), matches!(self.mode, Mode::Public));
+        let lab = match (free, &self.mode) {
+            (Some(lab), _) if !is_public || lab.resume()? => lab,
+            (_, Mode::Working(_)) => Lab::open(&self.lab_folder)?,
+            (_, Mode::ReadOnly) => Lab::open_read_only(&self.lab_folder)?,
+            (_, Mode::Public) => Lab::open_for(&self.lab_folder, Audience::Public)?,
         };
         let outcome = work(&lab);
-        lab.suspend()?;
-        free().push(lab);
+        if is_public {
+            lab.suspend()?;
+        }
+        locked(&self.free).push(lab);
         outcome
     }
 }

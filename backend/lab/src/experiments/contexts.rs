@@ -17,7 +17,7 @@ use routescope_shared::verdict::Direction;
 use routescope_stats::Tally;
 use std::collections::BTreeMap;
 
-/// On the page. The download has every firing.
+/// On the page. The download has the rest.
 const TRIGGERS: usize = 6;
 const EXAMPLES: usize = 3;
 /// On each side of a firing, in the download.
@@ -28,7 +28,9 @@ pub fn analyse(bench: &Bench, draft: &mut Draft) -> Result<()> {
         (bench.plain(), bench.rate_threshold(Direction::Above), &bench.contrast().key);
     draft.question = format!("Are any experts specific to one {key}, and what sets them off?");
     let (mut rows, mut dumps) = (Vec::new(), Vec::new());
-    for sample in Sample::each_value(bench) {
+    let samples = Vec::from_iter(Sample::each_value(bench));
+    let parts = samples.len() * bench.experiment.top;
+    for sample in samples {
         let scan =
             Scan::new(bench, &sample, threshold, |item, _| observed[item].firings(&[TokenClass::Word]))?;
         let (own, others) = (&sample.names[0], &sample.names[1]);
@@ -50,7 +52,7 @@ pub fn analyse(bench: &Bench, draft: &mut Draft) -> Result<()> {
             dumps.push((
                 format!("{id} in {own}"),
                 caption,
-                dump(bench, draft, &sample, *id, scanned.means[1])?,
+                dump(bench, draft, &sample, *id, scanned.means[1], parts)?,
             ));
             if !draft.experts.contains(id) {
                 draft.experts.push(*id);
@@ -84,6 +86,7 @@ fn dump(
     sample: &Sample,
     id: ExpertId,
     base_rate: f64,
+    parts: usize,
 ) -> Result<Vec<Excerpts>> {
     let (observed, items) = (bench.plain(), bench.items());
     let (mut reaps, mut tallies) = (vec![Vec::new(); items.len()], vec![Tally::default(); items.len()]);
@@ -128,10 +131,11 @@ fn dump(
         row![side, id.to_string(), before, own.spelling(token), after, f64::from(reap), work, passage, token]
     };
     let columns = ["Side", "Expert", "Before", "Trigger", "After", "REAP", "Work", "Passage", "Token"];
+    let step = draft.thinning("firings", triggers.iter().map(|own| own.firings.len()).sum(), parts);
     draft.download(
         "firings",
         "a firing in its text",
-        Table::new(columns, triggers.iter().flat_map(|own| &own.firings).map(line)),
+        Table::new(columns, triggers.iter().flat_map(|own| &own.firings).step_by(step).map(line)),
     );
 
     let excerpts = |Trigger { occurrences, elsewhere, firings }: &Trigger| {

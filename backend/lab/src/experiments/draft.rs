@@ -19,6 +19,9 @@ use routescope_shared::verdict::Estimate;
 use routescope_stats::Tally;
 use std::collections::{BTreeMap, BTreeSet};
 
+/// Of one download, which is held in memory and stored as one value.
+const MOST_ROWS: usize = 500_000;
+
 /// A table that is too long for the page: its name, what a row is, and the table.
 pub type Download = (String, String, Table);
 
@@ -105,6 +108,16 @@ impl<'a> Draft<'a> {
             Some((_, _, earlier)) => earlier.rows.extend(table.rows),
             None => self.downloads.push((name.into(), row_is.into(), table)),
         }
+    }
+
+    /// Of a download with a row for each token or firing, in so many parts: one row in how many this part keeps.
+    pub fn thinning(&mut self, name: &str, rows: usize, parts: usize) -> usize {
+        let step = (rows * parts).div_ceil(MOST_ROWS).max(1);
+        let note = format!(
+            "The table {name} has an even sample of its rows, since all would be too many. The figures use all."
+        );
+        self.notes.extend((step > 1 && !self.notes.contains(&note)).then_some(note));
+        step
     }
 
     /// Plots the experts that differ most, those that pass in bold, and offers all as a download.

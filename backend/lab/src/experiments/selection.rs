@@ -44,7 +44,11 @@ impl Item {
 /// origin, so they count as one work.
 pub fn work_of(passage: &Passage, keys: &[&str], corpus: &str) -> String {
     let named = keys.iter().find_map(|key| passage.label(key).filter(|name| !name.trim().is_empty()));
-    named.map_or_else(|| format!("Unlabelled passages of {corpus}"), |name| name.trim().into())
+    named.map_or_else(|| unlabelled_work(corpus), |name| name.trim().into())
+}
+
+pub fn unlabelled_work(corpus: &str) -> String {
+    format!("Unlabelled passages of {corpus}")
 }
 
 impl Selection {

@@ -1,9 +1,10 @@
 //! Decides what an audience gets, and takes out of it what that audience may not see.
 
-use crate::store::{Lab, json_column};
+use crate::experiments::selection::unlabelled_work;
+use crate::groups::read_group;
+use crate::store::Lab;
 use crate::talks::Judge;
 use anyhow::{Result, ensure};
-use routescope_corpus::Passage;
 use routescope_shared::api::{Group, PassageId};
 use routescope_shared::claim::{Claim, ClaimId};
 use routescope_shared::deck::{DeckId, DeckView, Mark};
@@ -151,11 +152,8 @@ impl Lab {
 
     /// Those that public text selected, or none did, and those that a view or a report names.
     fn choose_groups(&self, choice: &mut Choice, is_lab: bool, works: &BTreeSet<String>) -> Result<()> {
-        let sql = "SELECT id, name, experts, description, selected_on FROM expert_groups ORDER BY id";
-        let saved = self.select(sql, [], |row| {
-            let (experts, selected_on) = (json_column(row, 2)?, json_column(row, 4)?);
-            Ok((row.get(0)?, Group { name: row.get(1)?, experts, description: row.get(3)?, selected_on }))
-        })?;
+        let sql = "SELECT name, experts, description, selected_on, id FROM expert_groups ORDER BY id";
+        let saved = self.select(sql, [], |row| Ok((row.get(4)?, read_group(row)?)))?;
         let in_reports =
             choice.reports.values().filter_map(|own| Some(&*own.manifest.experiment.group.as_ref()?.name));
         let named = BTreeSet::from_iter(
@@ -176,10 +174,7 @@ impl Lab {
         let values = self.select(sql, [], |row| row.get::<_, String>(0))?;
         let sql =
             "SELECT name FROM corpora WHERE (SELECT min(is_public) FROM passages WHERE corpus = corpora.id)";
-        let unlabelled = Passage { text: String::new(), labels: Default::default() };
-        let whole = self.select(sql, [], |row| {
-            Ok(crate::experiments::selection::work_of(&unlabelled, &[], row.get_ref(0)?.as_str()?))
-        })?;
+        let whole = self.select(sql, [], |row| Ok(unlabelled_work(row.get_ref(0)?.as_str()?)))?;
         Ok(values.iter().chain(&whole).map(|work| folded(work)).collect())
     }
 }

@@ -109,6 +109,7 @@ pub fn draw(bench: &Bench, draft: &mut Draft, ablation: &Ablation) -> Result<()>
     };
     let columns =
         ["Side", "Passage", "Token", "Text", "Firings before it", "Baseline loss", "Knockout", "Mask"];
-    draft.download("tokens", "a predicted token", Table::new(columns, lines.map(line)));
+    let step = draft.thinning("tokens", sides.kept().map(|(item, _)| observed[item].nll.len()).sum(), 1);
+    draft.download("tokens", "a predicted token", Table::new(columns, lines.step_by(step).map(line)));
     Ok(())
 }
