@@ -19,6 +19,7 @@ fn main() -> Result<()> {
     let status = Command::new(env::var("CARGO")?)
         .current_dir(&root)
         .args(["build", "--locked", "--package=routescope-frontend", "--profile=wasm", "--target", TARGET])
+        .args(["--config", &format!("target.{TARGET}.rustflags={:?}", without_local_paths(&root)?)])
         .arg("--target-dir")
         .arg(&target_folder)
         // These are for the host, or for clippy.
@@ -64,4 +65,16 @@ fn main() -> Result<()> {
         packed.finish()?;
     }
     Ok(())
+}
+
+/// Flags that keep this machine's folders out of panic messages, since the frontend goes into published sites.
+fn without_local_paths(root: &Path) -> Result<Vec<String>> {
+    let (home, cargo_home) = (env::home_dir(), PathBuf::from(env::var("CARGO_HOME")?));
+    let registries =
+        cargo_home.join("registry/src").read_dir().into_iter().flatten().flatten().map(|own| own.path());
+    let mut folders =
+        Vec::from_iter(home.into_iter().chain([cargo_home, root.canonicalize()?]).chain(registries));
+    // The last that matches is used.
+    folders.sort();
+    Ok(folders.iter().map(|folder| format!("--remap-path-prefix={}=.", folder.display())).collect())
 }

@@ -1,6 +1,7 @@
 //! A page in one exact state, as slides and the story hold it: the query string of its address.
 
 use crate::api::{CorpusId, PassageId};
+use crate::specimens::Specimen;
 use crate::variant::Variant;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -69,6 +70,10 @@ impl View {
         ["passage", "other"].into_iter().filter_map(|key| Some(self.get::<Variant>(key)?.passage))
     }
 
+    pub fn specimen(&self) -> Option<Specimen> {
+        specimen_name(self.text("specimen")).parse().ok()
+    }
+
     /// Those that it is about, without the one that a passage is only compared `against`.
     pub fn corpora(&self) -> impl Iterator<Item = CorpusId> {
         ["corpus", "versus"].into_iter().filter_map(|key| self.get(key))
@@ -80,6 +85,11 @@ impl fmt::Display for View {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&query(&self.0))
     }
+}
+
+/// An address that was typed has a space where its plus sign was.
+pub fn specimen_name(parameter: &str) -> String {
+    parameter.trim().replace(' ', "+")
 }
 
 /// With or without its `?`. A key without a value is left out.

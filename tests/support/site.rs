@@ -25,7 +25,7 @@ pub fn files_in(folder: &Path) -> BTreeMap<String, Vec<u8>> {
     files
 }
 
-/// Without the app itself. Data files are unpacked, and named without their ending.
+/// Data files are unpacked, and named without their ending.
 pub struct Site(pub BTreeMap<String, Vec<u8>>);
 
 impl Site {
@@ -42,13 +42,7 @@ impl Site {
             flate2::read::GzDecoder::new(&packed[..]).read_to_end(&mut plain).unwrap();
             (stem.into(), plain)
         };
-        Self(
-            files_in(folder)
-                .into_iter()
-                .filter(|own| !own.0.starts_with("data/app."))
-                .map(unpacked)
-                .collect(),
-        )
+        Self(files_in(folder).into_iter().map(unpacked).collect())
     }
 
     /// Of the model that it opens with.

@@ -20,6 +20,7 @@ use leptos::prelude::*;
 use routescope_shared::api::Action;
 use routescope_shared::job::{JobState, Task};
 use routescope_shared::specimens::{Catalog, CatalogId, CatalogView, DEFAULT_MODEL, Funnel, Specimen, Work};
+use routescope_shared::view::specimen_name;
 use std::sync::Arc;
 
 /// The catalog in view, which every part of these pages shares.
@@ -102,8 +103,7 @@ fn parts_of(shown: Shown) -> impl IntoView {
         (Some("playground"), name) if !lab.is_public.get() => {
             untrack(|| playground::page(shown, name).into_any())
         }
-        // An address that was typed has a space where its plus sign was.
-        (_, Some(name)) => untrack(|| page::page(shown, &name.trim().replace(' ', "+")).into_any()),
+        (_, Some(name)) => untrack(|| page::page(shown, &specimen_name(&name)).into_any()),
         _ => untrack(|| catalog::page(shown).into_any()),
     };
     view! {

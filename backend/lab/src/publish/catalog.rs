@@ -7,9 +7,7 @@ use rayon::prelude::*;
 use routescope_engine::Report;
 use routescope_shared::job::{Phase, Progress};
 use routescope_shared::site::{shard_count, shard_of};
-use routescope_shared::specimens::{
-    Catalog, CatalogId, Index, Query, Site, Sort, Specimen, SpecimenView, Stage,
-};
+use routescope_shared::specimens::{Catalog, CatalogId, Index, Query, Site, Sort, SpecimenView, Stage};
 use routescope_shared::view::{Parameters, query};
 use std::collections::HashMap;
 
@@ -40,7 +38,7 @@ impl Lab {
             let listing = self.specimen_listing(id, &Query::from_parameters(&parameters))?;
             files.answer("", &path(&format!("/specimens{}", query(&parameters))), &listing)?;
         }
-        for specimen in shown.iter().filter_map(|own| own.get::<Specimen>("specimen")) {
+        for specimen in shown.iter().filter_map(|own| own.specimen()) {
             if view.catalog.model.check_specimen(specimen).is_ok() {
                 files.answer(
                     "",

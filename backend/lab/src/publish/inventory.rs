@@ -49,12 +49,14 @@ impl Lab {
             );
         }
         for corpus in self.corpora(None)? {
+            let holdings = if corpus.imported.is_some() {
+                corpus.holdings()
+            } else {
+                counted(corpus.passages, "passage")
+            };
             let own = (corpus.public < corpus.passages)
                 .then(|| format!(", {} of them not public", grouped(corpus.passages - corpus.public)));
-            add(
-                format!("Corpus {}", corpus.name),
-                counted(corpus.passages, "passage") + &own.unwrap_or_default(),
-            );
+            add(format!("Corpus {}", corpus.name), holdings + &own.unwrap_or_default());
         }
         for name in self.model_names()? {
             let groups = self

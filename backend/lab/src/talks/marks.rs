@@ -7,7 +7,7 @@ use routescope_shared::claim::{Claim, ClaimId};
 use routescope_shared::deck::Mark;
 use routescope_shared::filter::Filter;
 use routescope_shared::report::ReportId;
-use routescope_shared::specimens::{CatalogId, Specimen};
+use routescope_shared::specimens::CatalogId;
 use routescope_shared::view::View;
 use rusqlite::Params;
 use std::collections::BTreeSet;
@@ -170,7 +170,7 @@ impl Judge<'_> {
         if let Some(obstacle) = self.unless_public(format!("catalog {id}"), sql, [id])? {
             return Ok(Some(obstacle));
         }
-        let Some(specimen) = view.get::<Specimen>("specimen") else { return Ok(None) };
+        let Some(specimen) = view.specimen() else { return Ok(None) };
         let contexts = self.lab.neuron_contexts(id, specimen)?.unwrap_or_default();
         let quoted = contexts.iter().flat_map(|own| own.1.iter().flatten().map(|context| context.passage));
         let mut is_own =

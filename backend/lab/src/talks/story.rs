@@ -86,6 +86,22 @@ impl Lab {
                     .into(),
             ]);
         }
+        let sql = "SELECT id, origin ->> 'model' FROM corpora WHERE origin IS NOT NULL
+             AND (SELECT min(is_public) FROM passages WHERE corpus = corpora.id) ORDER BY id LIMIT 1";
+        if let Some((corpus, model)) = self.select(sql, [], |row| <(i64, String)>::try_from(row))?.pop() {
+            let (corpus, model) = (corpus.to_string(), self.public_name(&model)?);
+            let view = View::of(&[
+                ("page", "atlas"),
+                ("corpus", &corpus),
+                ("by", "-"),
+                ("part", "atlas"),
+                ("model", &model),
+            ]);
+            parts.push(embedding(
+                &view,
+                "How often each expert fired, in routing that another program recorded",
+            ));
+        }
         let mut claims = self.stored_claims()?;
         claims.retain(|own| own.1.is_published());
         parts.extend((!claims.is_empty()).then(|| "## Findings".into()));
