@@ -83,11 +83,13 @@ impl TempLab {
     }
 }
 
+/// A request's path, with the bytes that it got or `None` for a 404.
+type Served = (String, Option<usize>);
+
 /// It compresses nothing, rewrites nothing and takes no ranges.
 pub struct FileServer {
     pub url: String,
-    /// Each request's path, with the bytes that it got or `None` for a 404.
-    pub log: Arc<Mutex<Vec<(String, Option<usize>)>>>,
+    pub log: Arc<Mutex<Vec<Served>>>,
     server: Arc<Server>,
 }
 

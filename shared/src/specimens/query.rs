@@ -231,8 +231,8 @@ mod tests {
     use super::*;
 
     fn index(rng: &mut fastrand::Rng) -> Index {
-        let mut index = Index::default();
-        index.vocabulary = [" Tea", "teapot", "\n", "x"].map(String::from).into();
+        let mut index =
+            Index { vocabulary: [" Tea", "teapot", "\n", "x"].map(String::from).into(), ..Index::default() };
         for number in 0..700 {
             let site = if number % 10 == 0 { Site::Random(number) } else { Site::Neuron(number / 2) };
             let push = Push::new((number / 2 % 12) as u16, site, [0.5, -0.5][number as usize % 2]);
@@ -287,8 +287,7 @@ mod tests {
 
     #[test]
     fn quirks_that_many_share_do_not_put_a_specimen_first() {
-        let mut index = Index::default();
-        index.vocabulary = vec![String::new(); 9];
+        let mut index = Index { vocabulary: vec![String::new(); 9], ..Index::default() };
         for (neuron, (token, gain)) in
             [(0, 9.0), (0, 8.0), (0, 7.0), (1, 1.0), (2, 2.0)].into_iter().enumerate()
         {
