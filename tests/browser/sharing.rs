@@ -88,7 +88,7 @@ fn the_manuals_nginx_serves_the_lab_under_a_sub_path() {
     page.wait_for("#report");
     assert_eq!(
         page.eval::<u16>(
-            "fetch(document.querySelector('a[href$=\".zip\"]').href).then(reply => reply.status)"
+            "fetch(document.querySelector('a[download$=\".zip\"]').href).then(reply => reply.status)"
         ),
         200
     );
