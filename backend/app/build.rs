@@ -69,11 +69,12 @@ fn main() -> Result<()> {
 
 /// Flags that keep this machine's folders out of panic messages, since the frontend goes into published sites.
 fn without_local_paths(root: &Path) -> Result<Vec<String>> {
-    let (home, cargo_home) = (env::home_dir(), PathBuf::from(env::var("CARGO_HOME")?));
+    let home = env::home_dir().context("there is no home folder")?;
+    // rustup sets the variable, and cargo alone does not.
+    let cargo_home = env::var_os("CARGO_HOME").map_or(home.join(".cargo"), PathBuf::from);
     let registries =
         cargo_home.join("registry/src").read_dir().into_iter().flatten().flatten().map(|own| own.path());
-    let mut folders =
-        Vec::from_iter(home.into_iter().chain([cargo_home, root.canonicalize()?]).chain(registries));
+    let mut folders = Vec::from_iter([home, cargo_home, root.canonicalize()?].into_iter().chain(registries));
     // The last that matches is used.
     folders.sort();
     Ok(folders.iter().map(|folder| format!("--remap-path-prefix={}=.", folder.display())).collect())

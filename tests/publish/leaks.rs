@@ -121,7 +121,7 @@ impl Planted {
     /// The markers in some bytes. Excerpts are cut into tokens, so only their letters are read.
     fn found<'a>(&self, files: impl IntoIterator<Item = &'a Vec<u8>>) -> BTreeSet<&'static str> {
         let mut found = BTreeSet::new();
-        let paths = [self.lab.path("").display().to_string(), fixture("../.."), env!("CARGO_HOME").into()];
+        let paths = [self.lab.path("").display().to_string(), fixture("../.."), "registry/src".into()];
         for bytes in files {
             let letters = String::from_iter(
                 bytes
