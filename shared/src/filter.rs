@@ -45,19 +45,26 @@ impl Filter {
 
     /// `text` is read only if there is a search.
     pub fn keeps(&self, title: &str, labels: &Labels, text: &str) -> bool {
-        let has_words = || {
-            // A label that is true is shown, and so found, by its key.
-            let tags = labels.iter().map(|(key, value)| if value == "true" { key } else { value });
-            let fields: Vec<String> =
-                tags.map(String::as_str).chain([title, text]).map(str::to_lowercase).collect();
-            self.search
-                .to_lowercase()
-                .split_whitespace()
-                .all(|word| fields.iter().any(|field| field.contains(word)))
-        };
-        self.labels.iter().all(|(key, value)| label_in(labels, key) == Some(folded(value)))
-            && (self.search.is_empty() || has_words())
+        self.has_labels(labels)
+            && (self.search.is_empty() || self.word_test()(&searchable(title, labels, text)))
     }
+
+    pub fn has_labels(&self, labels: &Labels) -> bool {
+        self.labels.iter().all(|(key, value)| label_in(labels, key) == Some(folded(value)))
+    }
+
+    /// Tells whether a [`searchable`] passage has every word.
+    pub fn word_test(&self) -> impl Fn(&str) -> bool {
+        let words = Vec::from_iter(self.search.split_whitespace().map(str::to_lowercase));
+        move |passage| words.iter().all(|word| passage.contains(word))
+    }
+}
+
+/// All that a search looks through, in lower case.
+pub fn searchable(title: &str, labels: &Labels, text: &str) -> String {
+    // A label that is true is shown, and so found, by its key.
+    let tags = labels.iter().map(|(key, value)| if value == "true" { key } else { value });
+    Vec::from_iter(tags.map(String::as_str).chain([title, text]).map(str::to_lowercase)).join("\n")
 }
 
 /// A label that sorts passages into sets.

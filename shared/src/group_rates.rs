@@ -58,7 +58,7 @@ impl GroupRates {
                 members: vec![Activity::default(); own.len()],
             });
             set.tokens += u64::from(tokens);
-            set.members.iter_mut().zip(own).for_each(|(total, own)| *total = [*total, own].into_iter().sum());
+            set.members.iter_mut().zip(own).for_each(|(total, own)| *total += own);
         }
         self.sets.extend(sets.into_values());
     }

@@ -14,7 +14,9 @@ pub struct Piece {
     norms: LogScale,
     margins: LogScale,
     /// Little-endian words. From the low bit up: expert, gate code, norm code.
-    slots: Vec<[u8; 4]>,
+    #[serde(with = "serde_bytes")]
+    slots: Vec<u8>,
+    #[serde(with = "serde_bytes")]
     margin_codes: Vec<u8>,
     /// Of imported routing, which has nothing else.
     bare_experts: Vec<u16>,
@@ -35,14 +37,18 @@ impl Piece {
             let values = gates.encode(routing.gates[slot]) | norms.encode(routing.norms[slot]) << gate_bits;
             (u32::from(routing.experts[slot]) | values << expert_bits).to_le_bytes()
         };
-        let slots = (0..routing.experts.len()).map(word).collect();
+        let slots = Vec::from_iter((0..routing.experts.len()).map(word)).into_flattened();
         let margin_codes = routing.margins.iter().map(|&margin| margins.encode(margin) as u8).collect();
         Self { expert_bits, gates, norms, margins, slots, margin_codes, bare_experts: Vec::new() }
     }
 
     pub fn unpack(&self) -> Routing {
         let field = |shift: u32, bits: u32| {
-            self.slots.iter().map(move |&word| (u32::from_le_bytes(word) >> shift) & ((1 << bits) - 1))
+            self.slots
+                .as_chunks()
+                .0
+                .iter()
+                .map(move |&word| (u32::from_le_bytes(word) >> shift) & ((1 << bits) - 1))
         };
         Routing {
             experts: field(0, self.expert_bits)

@@ -68,16 +68,9 @@ impl Pools {
         let all = pools.iter().map(|pool| (&pool.labels, pool.sums.activity(cell, &TokenClass::ALL)));
         let of_class = |class| pools.iter().map(|pool| pool.sums.activity(cell, &[class])).sum();
         Ok(Profile {
-            expert,
-            passages: passages(&pools),
-            imported: self.corpus.imported.clone(),
             by_class: TokenClass::ALL.map(of_class),
             by_label: by_label(self.facets.clone(), &Vec::from_iter(all)),
-            top_tokens: Vec::new(),
-            strongest: Vec::new(),
-            sampled: Vec::new(),
-            similar: Vec::new(),
-            similar_tokens: 0,
+            ..Profile::empty(expert, passages(&pools), self.corpus.imported.clone())
         })
     }
 

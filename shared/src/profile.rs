@@ -24,6 +24,8 @@ pub struct Profile {
     pub by_label: Vec<(String, Vec<(String, Activity)>)>,
     /// Those on which it fires most often beyond its overall rate. `Activity::tokens` counts that token.
     pub top_tokens: Vec<(String, Activity)>,
+    /// How many tokens those were counted among: all, or a sample of a large corpus.
+    pub ranked_tokens: u64,
     /// At most one from a passage.
     pub strongest: Vec<Context>,
     /// Drawn uniformly from all firings.
@@ -34,6 +36,24 @@ pub struct Profile {
     pub similar_tokens: u64,
 }
 
+impl Profile {
+    pub fn empty(expert: ExpertId, passages: u64, imported: Option<Origin>) -> Self {
+        Self {
+            expert,
+            passages,
+            imported,
+            by_class: Default::default(),
+            by_label: Vec::new(),
+            top_tokens: Vec::new(),
+            ranked_tokens: 0,
+            strongest: Vec::new(),
+            sampled: Vec::new(),
+            similar: Vec::new(),
+            similar_tokens: 0,
+        }
+    }
+}
+
 /// Each facet with the values that some of the members have.
 pub fn by_label(
     facets: Vec<Facet>,
@@ -42,8 +62,7 @@ pub fn by_label(
     let rates = |Facet { key, values }| {
         let mut totals: BTreeMap<Option<String>, Activity> = BTreeMap::new();
         for &(labels, own) in members {
-            let total = totals.entry(label_in(labels, &key)).or_default();
-            *total = [own, *total].into_iter().sum();
+            *totals.entry(label_in(labels, &key)).or_default() += own;
         }
         let with_total = |value: String| totals.remove(&Some(folded(&value))).map(|total| (value, total));
         let values: Vec<_> = values.into_keys().filter_map(with_total).collect();

@@ -63,15 +63,22 @@ impl Activity {
     }
 }
 
+impl std::ops::AddAssign for Activity {
+    #[inline]
+    fn add_assign(&mut self, other: Self) {
+        self.tokens += other.tokens;
+        self.firings += other.firings;
+        self.reap += other.reap;
+        self.bare_tokens += other.bare_tokens;
+        self.bare_firings += other.bare_firings;
+    }
+}
+
 impl std::iter::Sum for Activity {
     fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
-        parts.fold(Self::default(), |a, b| Self {
-            tokens: a.tokens + b.tokens,
-            firings: a.firings + b.firings,
-            reap: a.reap + b.reap,
-            bare_tokens: a.bare_tokens + b.bare_tokens,
-            bare_firings: a.bare_firings + b.bare_firings,
-        })
+        let mut total = Self::default();
+        parts.for_each(|part| total += part);
+        total
     }
 }
 

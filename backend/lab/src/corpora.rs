@@ -1,5 +1,6 @@
 //! Named lists of passages.
 
+use crate::kept::Basis;
 use crate::models::StoredModel;
 use crate::store::{Lab, checked_name, hash, json_column, to_json};
 use anyhow::{Context, Result, ensure};
@@ -13,10 +14,14 @@ use routescope_shared::variant::Variant;
 use rusqlite::Row;
 use std::collections::HashMap;
 use std::path::Path;
+use std::sync::Arc;
 
 /// Whether the model `?1` has a capture of the row of `passages`.
 pub(crate) const IS_CAPTURED: &str =
     "EXISTS (SELECT 1 FROM shown WHERE model = ?1 AND shown.text_hash = passages.text_hash)";
+
+/// A corpus's first passage; how many it has, captured, public and rejected; and any imported tokens.
+type Counts = (PassageId, u64, u64, u64, u64, u64);
 
 pub struct Added {
     pub corpus: CorpusId,
@@ -123,31 +128,48 @@ impl Lab {
     }
 
     pub fn corpora(&self, model: Option<&StoredModel>) -> Result<Vec<CorpusSummary>> {
-        const REJECTED: &str =
-            "SELECT count(*) FROM import_rejections WHERE import_rejections.corpus = corpora.id";
+        const REJECTED: &str = "SELECT count(*) FROM import_rejections WHERE corpus = corpora.id";
         let sql = format!(
-            "WITH marked AS MATERIALIZED (SELECT id, corpus, text_hash, tokens, is_public, {IS_CAPTURED} AS captured FROM passages)
-             SELECT corpora.id, name, min(marked.id), count(*), sum(captured), sum(NOT captured AND EXISTS
-                 (SELECT 1 FROM rejections WHERE model = ?1 AND rejections.text_hash = marked.text_hash))
-                 + ({REJECTED} AND NOT is_array), ({REJECTED} AND is_array),
-                 coalesce(sum(tokens), 0), coalesce(origin, 'null'), sum(is_public)
-             FROM marked JOIN corpora ON corpora.id = corpus GROUP BY corpora.id"
+            "SELECT id, name, ({REJECTED} AND NOT is_array), ({REJECTED} AND is_array), coalesce(origin, 'null')
+             FROM corpora ORDER BY id"
         );
-        self.select(&sql, [model.map(|model| model.id)], |row| {
-            let (id, name, first_passage, passages, captured, rejected, rejected_arrays) = row.try_into()?;
-            let (imported_tokens, imported) = (row.get(7)?, json_column(row, 8)?);
-            Ok(CorpusSummary {
+        let rows =
+            self.select(&sql, [], |row| Ok((<(_, _, u64, _)>::try_from(row)?, json_column(row, 4)?)))?;
+        let mut corpora = Vec::new();
+        for ((id, name, rejected_records, rejected_arrays), imported) in rows {
+            let Some((first_passage, passages, captured, public, rejected, imported_tokens)) =
+                *self.counts(id, model.map(|model| model.id))?
+            else {
+                continue;
+            };
+            corpora.push(CorpusSummary {
                 id,
                 name,
                 first_passage,
                 passages,
                 captured,
-                public: row.get(9)?,
-                rejected,
+                public,
+                rejected: rejected + rejected_records,
                 imported,
                 rejected_arrays,
                 imported_tokens,
-            })
+            });
+        }
+        Ok(corpora)
+    }
+
+    /// `None` for a corpus without passages.
+    fn counts(&self, corpus: CorpusId, model: Option<i64>) -> Result<Arc<Option<Counts>>> {
+        self.kept(Basis::Captures(corpus), &format!("counts {model:?}"), || {
+            let sql = format!(
+                "WITH marked AS MATERIALIZED
+                     (SELECT id, text_hash, tokens, is_public, {IS_CAPTURED} AS captured FROM passages WHERE corpus = ?2)
+                 SELECT min(id), count(*), sum(captured), sum(is_public), sum(NOT captured AND EXISTS
+                     (SELECT 1 FROM rejections WHERE model = ?1 AND rejections.text_hash = marked.text_hash)),
+                     coalesce(sum(tokens), 0)
+                 FROM marked HAVING count(*) > 0"
+            );
+            Ok((self.select(&sql, (model, corpus), |row| row.try_into())?.pop(), 0))
         })
     }
 

@@ -6,35 +6,20 @@ use crate::store::{Lab, json_column, labels_column, to_json};
 use anyhow::Result;
 use routescope_shared::api::{CorpusId, PassageId};
 use routescope_shared::corpus::{CorpusDetails, LISTED, Listing, Parallel, PassageSummary};
-use routescope_shared::filter::{Filter, facets};
+use routescope_shared::filter::Filter;
 use routescope_shared::text::TextCounts;
 
 impl Lab {
     pub fn corpus_details(&self, corpus: CorpusId) -> Result<CorpusDetails> {
-        let labels = self
-            .select("SELECT labels FROM passages WHERE corpus = ?", [corpus], |row| labels_column(row, 0))?;
         let imports =
             self.select("SELECT record FROM imports WHERE corpus = ? ORDER BY id", [corpus], |row| {
                 json_column(row, 0)
             })?;
         Ok(CorpusDetails {
-            facets: facets(labels.iter()),
+            facets: self.facets(corpus)?.to_vec(),
             imports,
             rejected: self.import_rejections(corpus)?,
         })
-    }
-
-    /// In the corpus's order.
-    pub(crate) fn matching(&self, corpus: CorpusId, filter: &Filter) -> Result<Vec<PassageId>> {
-        let sql = "SELECT id, title, labels, iif(?2, text, '') FROM passages WHERE corpus = ?1";
-        let rows = self.select(sql, (corpus, !filter.search.is_empty()), |row| {
-            let is_kept =
-                filter.keeps(row.get_ref(1)?.as_str()?, &labels_column(row, 2)?, row.get_ref(3)?.as_str()?);
-            is_kept.then(|| row.get(0)).transpose()
-        })?;
-        let mut ids: Vec<PassageId> = rows.into_iter().flatten().collect();
-        ids.sort_unstable();
-        Ok(ids)
     }
 
     pub fn listing(

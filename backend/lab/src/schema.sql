@@ -25,7 +25,9 @@ WHERE owner.id = models.id OR owner.revision = 'imported' AND owner.name = model
 CREATE TABLE corpora (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     name TEXT NOT NULL UNIQUE,
-    origin TEXT -- JSON, if its routing was imported: the model, the recorder, the detail and the missing layers.
+    origin TEXT, -- JSON, if its routing was imported: the model, the recorder, the detail and the missing layers.
+    passages_stamp INTEGER NOT NULL DEFAULT 0, -- Changes with its passages,
+    captures_stamp INTEGER NOT NULL DEFAULT 0 -- and this also with their captures.
 ) STRICT;
 
 CREATE TABLE passages (
@@ -92,6 +94,29 @@ CREATE TABLE rejections (
     time TEXT NOT NULL DEFAULT CURRENT_TIMESTAMP
 ) STRICT;
 CREATE INDEX rejections_by_text ON rejections (text_hash);
+
+-- Stamps are random, since a count could come round again after a rollback.
+CREATE TRIGGER passage_added AFTER INSERT ON passages BEGIN
+    UPDATE corpora SET passages_stamp = random(), captures_stamp = random() WHERE id = NEW.corpus;
+END;
+CREATE TRIGGER passage_changed AFTER UPDATE ON passages BEGIN
+    UPDATE corpora SET passages_stamp = random(), captures_stamp = random() WHERE id = NEW.corpus;
+END;
+CREATE TRIGGER passage_deleted AFTER DELETE ON passages BEGIN
+    UPDATE corpora SET passages_stamp = random(), captures_stamp = random() WHERE id = OLD.corpus;
+END;
+CREATE TRIGGER capture_added AFTER INSERT ON captures BEGIN
+    UPDATE corpora SET captures_stamp = random()
+    WHERE EXISTS (SELECT 1 FROM passages WHERE corpus = corpora.id AND text_hash = NEW.text_hash);
+END;
+CREATE TRIGGER capture_deleted AFTER DELETE ON captures BEGIN
+    UPDATE corpora SET captures_stamp = random()
+    WHERE EXISTS (SELECT 1 FROM passages WHERE corpus = corpora.id AND text_hash = OLD.text_hash);
+END;
+CREATE TRIGGER capture_rejected AFTER INSERT ON rejections BEGIN
+    UPDATE corpora SET captures_stamp = random()
+    WHERE EXISTS (SELECT 1 FROM passages WHERE corpus = corpora.id AND text_hash = NEW.text_hash);
+END;
 
 CREATE TABLE lenses (
     id INTEGER PRIMARY KEY, -- A model's last lens is the one in use.

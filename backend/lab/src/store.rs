@@ -1,6 +1,7 @@
 //! The lab's folder and its database.
 
 use crate::files::{LENSES, SEGMENTS};
+use crate::kept::Kept;
 use crate::publish::Choice;
 use crate::server_lock::refuse_remote_server;
 use anyhow::{Context, Result, bail, ensure};
@@ -11,7 +12,7 @@ use rusqlite::{Connection, OpenFlags, Params, Row, Transaction, TransactionBehav
 use rustix::fs::Access;
 use serde::{Serialize, de::DeserializeOwned};
 use std::path::{Path, PathBuf};
-use std::{fs, time::Duration};
+use std::{fs, sync::Arc, time::Duration};
 
 pub(crate) const DATABASE: &str = "lab.sqlite";
 /// Of the database and the segment files together.
@@ -26,6 +27,7 @@ pub struct Lab {
     pub(crate) db: Connection,
     /// All that it can read, if it is restricted.
     pub(crate) choice: Option<Choice>,
+    pub(crate) kept: Arc<Kept>,
 }
 
 impl Lab {
@@ -53,8 +55,7 @@ impl Lab {
                 uri,
                 OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI,
             )?;
-            db.busy_timeout(BUSY_PATIENCE)?;
-            let lab = Self { folder: folder.into(), db, choice: None };
+            let lab = Self::over(folder, db)?;
             ensure!(!lab.is_blank()?, "it is empty");
             Ok(lab)
         };
@@ -65,12 +66,16 @@ impl Lab {
         folder.join(DATABASE).is_file()
     }
 
+    fn over(folder: &Path, db: Connection) -> Result<Self> {
+        db.busy_timeout(BUSY_PATIENCE)?;
+        db.set_prepared_statement_cache_capacity(64);
+        Ok(Self { folder: folder.into(), db, choice: None, kept: Arc::default() })
+    }
+
     fn connect(folder: &Path) -> Result<Self> {
         fs::create_dir_all(folder)?;
         refuse_remote_server(folder)?;
-        let db = Connection::open(folder.join(DATABASE))?;
-        db.busy_timeout(BUSY_PATIENCE)?;
-        let lab = Self { folder: folder.into(), db, choice: None };
+        let lab = Self::over(folder, Connection::open(folder.join(DATABASE))?)?;
         if lab.is_blank()? {
             // SQLite does not wait for others when it changes the journal mode, so makers take turns.
             let turn = fs::File::open(folder)?;
@@ -130,7 +135,7 @@ impl Lab {
 
     /// Grows with every transaction, so that pages know when to read again.
     pub fn revision(&self) -> Result<u64> {
-        Ok(self.db.query_row("SELECT number FROM revision", [], |row| row.get(0))?)
+        Ok(self.db.prepare_cached("SELECT number FROM revision")?.query_row([], |row| row.get(0))?)
     }
 
     /// Takes the write lock at once, so that what the transaction reads stays true.

@@ -11,6 +11,9 @@ use routescope_shared::piece::{PIECE_TOKENS, Piece};
 use routescope_shared::text::{Cluster, TokenClass, clusters, spelling};
 use std::sync::{Arc, OnceLock};
 
+/// The server reads some while the page unpacks another.
+const PIECES_IN_FLIGHT: usize = 3;
+
 pub struct Captured {
     pub passage: Arc<PassageView>,
     pub geometry: Geometry,
@@ -42,19 +45,30 @@ impl Captured {
             passage,
             geometry,
         });
-        let wanted = Arc::downgrade(&captured);
-        spawn_local(async move {
-            for index in 0..count {
-                let piece = api::get::<Piece>("", &format!("captures/{key}/{index}?of={variant}")).await;
-                let Some(captured) = wanted.upgrade() else { return };
-                match piece {
-                    Ok(piece) => _ = captured.pieces[index].set(piece.unpack()),
-                    Err(failure) => return captured.failure.set(Some(failure)),
+        for first in 0..PIECES_IN_FLIGHT {
+            let (wanted, key, variant) = (Arc::downgrade(&captured), key.clone(), variant.clone());
+            spawn_local(async move {
+                for index in (first..count).step_by(PIECES_IN_FLIGHT) {
+                    let piece = api::get::<Piece>("", &format!("captures/{key}/{index}?of={variant}")).await;
+                    let Some(captured) = wanted.upgrade() else { return };
+                    match piece {
+                        Ok(piece) => captured.receive(index, &piece),
+                        Err(failure) => return captured.failure.set(Some(failure)),
+                    }
                 }
-                captured.arrived.set(captured.tokens().min((index + 1) * PIECE_TOKENS));
-            }
-        });
+            });
+        }
         Some(captured)
+    }
+
+    /// Views go over all that has arrived whenever they hear of more, so they hear only when it has doubled.
+    fn receive(&self, index: usize, piece: &Piece) {
+        _ = self.pieces[index].set(piece.unpack());
+        let leading = self.pieces.iter().take_while(|piece| piece.get().is_some()).count();
+        let (before, now) = (self.arrived.get_untracked(), self.tokens().min(leading * PIECE_TOKENS));
+        if now > before && (now >= 2 * before || now == self.tokens()) {
+            self.arrived.set(now);
+        }
     }
 
     pub fn header(&self) -> &CaptureHeader {

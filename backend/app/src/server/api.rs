@@ -6,6 +6,7 @@ use actix_web::http::header::{CACHE_CONTROL, HeaderValue};
 use actix_web::web::{self, Path, Query};
 use actix_web::{HttpRequest, HttpResponse, get};
 use routescope_lab::Lab;
+use routescope_lab::kept::Basis;
 use routescope_lab::publish::{Audience, Files};
 use routescope_shared::api::{CorpusId, Overview};
 use routescope_shared::claim::ClaimId;
@@ -17,9 +18,8 @@ use routescope_shared::piece::Piece;
 use routescope_shared::report::ReportId;
 use routescope_shared::specimens::{self as catalogs, CatalogId};
 use routescope_shared::text::TokenClass;
-use routescope_shared::wire;
 use std::collections::BTreeMap;
-use std::str::FromStr;
+use std::{str::FromStr, sync::Arc};
 
 /// A filter, and whatever else a path takes.
 type Parameters = Query<BTreeMap<String, String>>;
@@ -67,8 +67,9 @@ async fn overview(request: HttpRequest) -> HttpResponse {
     answer(request, |session| {
         // Jobs are read first, so that whatever a finished job made is in the rest.
         let jobs = session.lab.jobs(&session.state.model_name)?;
-        let read = || Ok(wire::encode(&session.lab.overview(&session.model_name, session.role)?));
-        let own: Overview = wire::decode(&session.kept(&format!("{:?}", session.role), read)?)?;
+        let read = || Ok((session.lab.overview(&session.model_name, session.role)?, 0));
+        let own =
+            Arc::unwrap_or_clone(session.kept(Basis::Lab, &format!("overview {:?}", session.role), read)?);
         Ok(Overview { jobs, cannot_run: session.cannot_run(), models: session.models(own.models), ..own })
     })
     .await
@@ -76,34 +77,42 @@ async fn overview(request: HttpRequest) -> HttpResponse {
 
 #[get("/corpora/{id}")]
 async fn corpus(request: HttpRequest, id: Path<CorpusId>) -> HttpResponse {
-    kept_answer(request, move |session| session.lab.corpus_details(*id)).await
+    kept_answer(request, Basis::Lab, move |session| session.lab.corpus_details(*id)).await
 }
 
 #[get("/corpora/{id}/passages")]
 async fn passages(request: HttpRequest, id: Path<CorpusId>, query: Parameters) -> HttpResponse {
     let (filter, skip) = (Filter::from_parameters(&query), parameter(&query, "skip"));
-    kept_answer(request, move |session| session.lab.listing(*id, session.model.as_ref(), &filter, skip)).await
+    kept_answer(request, Basis::Captures(*id), move |session| {
+        session.lab.listing(*id, session.model.as_ref(), &filter, skip)
+    })
+    .await
 }
 
 #[get("/corpora/{id}/totals")]
 async fn totals(request: HttpRequest, id: Path<CorpusId>, query: Parameters) -> HttpResponse {
     let (filter, classes) =
         (Filter::from_parameters(&query), TokenClass::named(&parameter::<String>(&query, "tokens")));
-    kept_answer(request, move |session| session.lab.corpus_totals(*id, session.model()?, &filter, classes))
-        .await
+    kept_answer(request, Basis::Captures(*id), move |session| {
+        session.lab.corpus_totals(*id, session.model()?, &filter, classes)
+    })
+    .await
 }
 
 /// Between the passages whose label `by` is `a` and those where it is `b`, on the class `tokens`.
 #[get("/corpora/{id}/divergence")]
 async fn divergence(request: HttpRequest, id: Path<CorpusId>, query: Parameters) -> HttpResponse {
     let (sets, classes) = (Filter::sides(&query), TokenClass::named(&parameter::<String>(&query, "tokens")));
-    kept_answer(request, move |session| session.lab.divergence(*id, session.model()?, sets, classes)).await
+    kept_answer(request, Basis::Captures(*id), move |session| {
+        session.lab.divergence(*id, session.model()?, sets, classes)
+    })
+    .await
 }
 
 #[get("/corpora/{id}/experts/{expert}")]
 async fn profile(request: HttpRequest, path: Path<(CorpusId, String)>, query: Parameters) -> HttpResponse {
     let (filter, seed) = (Filter::from_parameters(&query), parameter(&query, "seed"));
-    kept_answer(request, move |session| {
+    kept_answer(request, Basis::Captures(path.0), move |session| {
         session.lab.profile(path.0, session.model()?, &filter, path.1.parse()?, seed)
     })
     .await
@@ -112,7 +121,7 @@ async fn profile(request: HttpRequest, path: Path<(CorpusId, String)>, query: Pa
 #[get("/groups/{experts}/rates")]
 async fn group_rates(request: HttpRequest, experts: Path<String>, query: Parameters) -> HttpResponse {
     let by = parameter::<String>(&query, "by");
-    kept_answer(request, move |session| {
+    kept_answer(request, Basis::Lab, move |session| {
         session.lab.group_rates(session.model()?, &ExpertId::parse_list(&experts)?, &by)
     })
     .await
@@ -145,12 +154,12 @@ async fn packet(request: HttpRequest, id: Path<ClaimId>) -> HttpResponse {
 
 #[get("/catalogs/{id}")]
 async fn catalog(request: HttpRequest, id: Path<CatalogId>) -> HttpResponse {
-    kept_answer(request, move |session| session.lab.catalog_view(*id)).await
+    kept_answer(request, Basis::Lab, move |session| session.lab.catalog_view(*id)).await
 }
 
 #[get("/catalogs/{id}/specimens")]
 async fn specimens(request: HttpRequest, id: Path<CatalogId>, query: Parameters) -> HttpResponse {
-    kept_answer(request, move |session| {
+    kept_answer(request, Basis::Lab, move |session| {
         session.lab.specimen_listing(*id, &catalogs::Query::from_parameters(&query))
     })
     .await
@@ -158,7 +167,7 @@ async fn specimens(request: HttpRequest, id: Path<CatalogId>, query: Parameters)
 
 #[get("/catalogs/{id}/specimens/{name}")]
 async fn specimen(request: HttpRequest, path: Path<(CatalogId, String)>) -> HttpResponse {
-    kept_answer(request, move |session| session.lab.specimen_view(path.0, path.1.parse()?)).await
+    kept_answer(request, Basis::Lab, move |session| session.lab.specimen_view(path.0, path.1.parse()?)).await
 }
 
 #[get("/catalogs/{id}/map")]
@@ -198,7 +207,7 @@ async fn deck_archive(request: HttpRequest, id: Path<DeckId>, query: Parameters)
 
 #[get("/parallels")]
 async fn parallels(request: HttpRequest) -> HttpResponse {
-    kept_answer(request, |session| session.lab.parallels()).await
+    kept_answer(request, Basis::Lab, |session| session.lab.parallels()).await
 }
 
 #[get("/passages/{variant}")]

@@ -5,7 +5,6 @@ mod actions;
 mod api;
 mod assets;
 mod guard;
-mod kept;
 mod session;
 mod state;
 
@@ -46,7 +45,7 @@ pub fn run(
             .service(web::resource("/{file:[^/]*}").get(assets::serve))
     });
     // These threads only move bytes; reads of the lab go to their blocking pools.
-    let server = server.workers(2).worker_max_blocking_threads(16).shutdown_timeout(DRAIN_SECONDS);
+    let server = server.workers(2).worker_max_blocking_threads(32).shutdown_timeout(DRAIN_SECONDS);
     actix_web::rt::System::new().block_on(async {
         // By itself, actix drops its requests on Ctrl+C.
         let mut signals = [signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?];
@@ -61,7 +60,7 @@ pub fn run(
     Ok(())
 }
 
-/// Needs no token, and tells nothing of the lab.
+/// Needs no token, and tells nothing of the lab. It opens the lab anew, since an open connection outlives its file.
 async fn health(state: web::Data<State>) -> HttpResponse {
     let check = move || {
         state.worker().is_none_or(WorkerHandle::is_alive) && Lab::open_read_only(&state.lab_folder).is_ok()

@@ -6,13 +6,14 @@ use actix_web::http::header::{ACCEPT, ContentType, VARY, WWW_AUTHENTICATE};
 use actix_web::web::{self, Bytes, Data, Query};
 use actix_web::{HttpMessage, HttpRequest, HttpResponse};
 use anyhow::{Context, Result, ensure};
+use routescope_lab::kept::Basis;
 use routescope_lab::{Lab, StoredModel};
 use routescope_shared::api::Role;
 use routescope_shared::wire;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::json;
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::{any::Any, path::Path, sync::Arc};
 
 const JSON_TYPE: &str = "application/json";
 
@@ -77,9 +78,14 @@ impl Session<'_> {
     }
 
     /// Of the shown model.
-    pub fn kept(&self, key: &str, make: impl FnOnce() -> Result<Vec<u8>>) -> Result<Bytes> {
+    pub fn kept<T: Any + Send + Sync>(
+        &self,
+        basis: Basis,
+        name: &str,
+        make: impl FnOnce() -> Result<(T, usize)>,
+    ) -> Result<Arc<T>> {
         let model = (&self.model_name, self.model.as_ref().map(|model| &model.info.revision));
-        self.state.kept.get(self.lab.revision()?, format!("{model:?} {key}"), make)
+        self.lab.kept(basis, &format!("{model:?} {name}"), make)
     }
 
     /// Why no page can make the model run. Looking at an import must never set off a download.
@@ -121,15 +127,20 @@ pub async fn answer<T: Serialize>(
     respond(request, format.content_type(), move |session| Ok(format.encode(&work(session)?)?.into())).await
 }
 
-/// Likewise for what takes a pass over a corpus or a catalog, and depends on nothing but the lab and the address.
+/// Likewise for what takes a pass over a corpus or a catalog, and depends on nothing but `basis` and the address.
 pub async fn kept_answer<T: Serialize>(
     request: HttpRequest,
+    basis: Basis,
     work: impl FnOnce(&Session) -> Result<T> + Send + 'static,
 ) -> HttpResponse {
     let format = Format::wanted_by(&request);
     let key = format!("{} {}", format.content_type(), request.uri());
     respond(request, format.content_type(), move |session| {
-        session.kept(&key, || format.encode(&work(session)?))
+        let encoded = || {
+            let bytes = Bytes::from(format.encode(&work(session)?)?);
+            Ok((bytes.clone(), bytes.len()))
+        };
+        session.kept(basis, &key, encoded).map(Arc::unwrap_or_clone)
     })
     .await
 }

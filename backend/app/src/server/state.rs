@@ -1,12 +1,12 @@
 //! What all requests share, and their connections to the lab.
 
-use super::kept::{Kept, locked};
 use crate::worker::WorkerHandle;
 use anyhow::Result;
 use routescope_lab::Lab;
+use routescope_lab::kept::{Kept, locked};
 use routescope_lab::publish::Audience;
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 pub struct State {
     /// Absolute.
@@ -15,7 +15,7 @@ pub struct State {
     pub model_name: String,
     pub browsed: String,
     pub mode: Mode,
-    pub kept: Kept,
+    kept: Arc<Kept>,
     /// Connections that no request is using.
     free: Mutex<Vec<Lab>>,
 }
@@ -33,7 +33,7 @@ impl State {
             model_name,
             browsed,
             mode,
-            kept: Kept::default(),
+            kept: Arc::default(),
             free: Mutex::default(),
         })
     }
@@ -49,7 +49,8 @@ impl State {
             (_, Mode::Working(_)) => Lab::open(&self.lab_folder)?,
             (_, Mode::ReadOnly) => Lab::open_read_only(&self.lab_folder)?,
             (_, Mode::Public) => Lab::open_for(&self.lab_folder, Audience::Public)?,
-        };
+        }
+        .sharing(&self.kept);
         let outcome = work(&lab);
         if is_public {
             lab.suspend()?;

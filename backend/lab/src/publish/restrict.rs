@@ -79,7 +79,8 @@ impl Lab {
         db.execute_batch(&format!(
             "CREATE TEMP TABLE chosen_at AS SELECT number FROM main.revision;
              CREATE TEMP VIEW passages AS SELECT * FROM main.passages WHERE is_public OR id {own_passages};
-             CREATE TEMP TABLE corpora AS SELECT id, name, {origin} AS origin FROM main.corpora
+             CREATE TEMP TABLE corpora AS SELECT id, name, {origin} AS origin, number AS passages_stamp,
+                 number AS captures_stamp FROM main.corpora, chosen_at
                  WHERE EXISTS (SELECT 1 FROM passages WHERE corpus = corpora.id);
              CREATE TEMP TABLE models AS SELECT id, {name} ->> '$' AS name, revision, {info} AS info, shape, is_of_study,
                  last_used, NULL AS pace FROM main.models

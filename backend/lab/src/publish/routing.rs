@@ -1,7 +1,6 @@
 //! One model's part of a site: the corpora, their totals, and each passage's capture.
 
 use super::{Choice, Files};
-use crate::members::Member;
 use crate::models::StoredModel;
 use crate::store::{Lab, hash, json_column};
 use anyhow::Result;
@@ -10,7 +9,7 @@ use routescope_engine::Report;
 use routescope_shared::api::{Group, PassageId};
 use routescope_shared::corpus::CorpusSummary;
 use routescope_shared::edits::Edits;
-use routescope_shared::filter::{Filter, facets, label_in};
+use routescope_shared::filter::{Filter, label_in};
 use routescope_shared::ids::ExpertId;
 use routescope_shared::job::{Phase, Progress};
 use routescope_shared::lens::{Readout, WINDOW_TOKENS};
@@ -21,7 +20,7 @@ use routescope_shared::site::Versions;
 use routescope_shared::text::TokenClass;
 use routescope_shared::variant::Variant;
 use routescope_shared::view::{Parameters, query};
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 /// Passages are pooled until a corpus has about this many totals of an expert.
 const POOLED_CELLS: usize = 400_000;
@@ -176,27 +175,23 @@ impl Lab {
     }
 
     fn pools(&self, model: &StoredModel, corpus: CorpusSummary) -> Result<Pools> {
-        let (geometry, mut members) =
+        let (geometry, members) =
             (model.info.geometry.clone(), self.members(corpus.id, model, &Filter::default())?);
-        members.sort_by_key(|member| member.id);
-        let facets = facets(members.iter().map(|member| &member.labels));
-        let size = (members.len() * geometry.cells()).div_ceil(POOLED_CELLS).max(1);
-        let mut alike: BTreeMap<Vec<Option<String>>, Vec<Member>> = BTreeMap::new();
-        for member in members {
-            let values = facets.iter().filter(|_| size > 1).map(|facet| label_in(&member.labels, &facet.key));
-            alike.entry(values.collect()).or_default().push(member);
-        }
-        let pool = |members: &[Member]| {
-            let totals = self.totals_of(members, &geometry, &TokenClass::ALL)?;
-            let mut labels = members[0].labels.clone();
+        let (size, kinds) =
+            ((members.all.len() * geometry.cells()).div_ceil(POOLED_CELLS).max(1), members.kinds());
+        let alike = if size > 1 { kinds.places.clone() } else { vec![members.in_order()] };
+        let pool = |places: &[usize]| {
+            let pooled = Vec::from_iter(places.iter().map(|&place| members.all[place].clone()));
+            let (totals, first) =
+                (self.totals_of(&pooled, &geometry, &TokenClass::ALL)?, members.labels(places[0]));
+            let mut labels = first.clone();
             labels.retain(|key, _| {
-                members.iter().all(|own| label_in(&own.labels, key) == label_in(&members[0].labels, key))
+                places.iter().all(|&place| label_in(members.labels(place), key) == label_in(first, key))
             });
             Ok(Pool { labels, passages: totals.passages, counts: totals.counts, sums: totals.sums })
         };
-        let pools =
-            alike.values().flat_map(|members| members.chunks(size)).map(pool).collect::<Result<_>>()?;
-        Ok(Pools { corpus, geometry, facets, pools })
+        let pools = alike.iter().flat_map(|places| places.chunks(size)).map(pool).collect::<Result<_>>()?;
+        Ok(Pools { corpus, geometry, facets: kinds.facets.clone(), pools })
     }
 
     /// A passage in each layout, and if it `is_named` by a view, under each knockout that the lab has run on it.

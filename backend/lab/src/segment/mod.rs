@@ -1,8 +1,9 @@
 //! A segment: the captures of many passages in one immutable safetensors file (see docs/lab.md).
 //!
 //! Routing is stored layer by layer, so that a question about one expert reads only its layer.
-//! Totals are stored class by class, so that a question about words reads only theirs.
+//! Totals are stored class by class, so that a question about words reads only theirs, and again by expert.
 
+mod columns;
 mod read;
 mod totals;
 mod write;
@@ -18,6 +19,10 @@ use safetensors::{Dtype, tensor::TensorView};
 const STEPS_PER_OCTAVE: f32 = 256.0;
 /// Stands for a norm of zero.
 const ZERO_NORM: i16 = i16::MIN;
+
+fn norm(code: i16) -> f32 {
+    if code == ZERO_NORM { 0.0 } else { (f32::from(code) / STEPS_PER_OCTAVE).exp2() }
+}
 
 pub(crate) fn view<'a, T: Pod>(dtype: Dtype, shape: &[usize], values: &'a [T]) -> Result<TensorView<'a>> {
     Ok(TensorView::new(dtype, shape.into(), cast_slice(values))?)

@@ -1,7 +1,8 @@
 //! Reading parts of a segment. Ranges count the segment's tokens, and positions its passages.
 
+use super::columns::read_column;
 use super::totals::read_planes;
-use super::{STEPS_PER_OCTAVE, ZERO_NORM, transposed};
+use super::{norm, transposed};
 use crate::files::damaged;
 use anyhow::{Context, Result, ensure};
 use bytemuck::Pod;
@@ -123,7 +124,7 @@ impl Segment {
         };
         for &class in classes {
             let (mut firings, mut reap) = (vec![0; cells], vec![0.0; sums.reap.len()]);
-            read_planes(&self.file, (positions, class), self.cells(), has_reap, |_, plane| {
+            read_planes(&self.file, (positions, class), self.cells(), has_reap, |plane| {
                 sums.tokens[class as usize] += plane.tokens;
                 plane.add_firings_to(&mut firings);
                 plane.add_reap_to(&mut reap);
@@ -143,7 +144,7 @@ impl Segment {
     pub fn firings(&self, positions: &[usize], classes: &[TokenClass]) -> Result<(Vec<u32>, usize)> {
         let (mut firings, mut tokens) = (vec![0; self.cells()], 0);
         for &class in classes {
-            read_planes(&self.file, (positions, class), self.cells(), false, |_, plane| {
+            read_planes(&self.file, (positions, class), self.cells(), false, |plane| {
                 tokens += plane.tokens as usize;
                 plane.add_firings_to(&mut firings);
             })?;
@@ -151,34 +152,39 @@ impl Segment {
         Ok((firings, tokens))
     }
 
-    /// For each passage: its tokens of some classes, and what each of some cells did on them.
-    pub fn activities(
-        &self,
-        positions: &[usize],
-        cells: &[usize],
-        classes: &[TokenClass],
-    ) -> Result<Vec<(u32, Vec<Activity>)>> {
-        let (mut passages, has_reap) =
-            (vec![(0, vec![Activity::default(); cells.len()]); positions.len()], self.has_reap());
-        for &class in classes {
-            read_planes(&self.file, (positions, class), self.cells(), has_reap, |index, plane| {
-                let (tokens, totals) = &mut passages[index];
-                *tokens += plane.tokens;
-                for (total, &cell) in totals
-                    .iter_mut()
-                    .zip(cells)
-                    .filter(|own| self.stored_rows[own.1 / self.experts].is_some())
-                {
-                    let ((firings, reap), tokens) = (plane.at(cell), plane.tokens);
-                    let [bare_tokens, bare_firings] = if has_reap { [0, 0] } else { [tokens, firings] };
-                    *total =
-                        [*total, Activity { tokens, firings, reap: reap.into(), bare_tokens, bare_firings }]
-                            .into_iter()
-                            .sum();
-                }
-            })?;
+    /// For each passage, by class.
+    pub fn class_tokens(&self, positions: &[usize]) -> Result<Vec<[u32; CLASSES]>> {
+        let counts: Vec<u32> = self.file.read("class_tokens", 0..CLASSES)?;
+        self.by_class(&counts, positions)
+    }
+
+    /// What one cell did in each passage, by class. Without tokens, if its layer was not captured.
+    pub fn activities(&self, positions: &[usize], cell: usize) -> Result<Vec<[Activity; CLASSES]>> {
+        if self.stored_rows[cell / self.experts].is_none() {
+            return Ok(vec![Default::default(); positions.len()]);
         }
-        Ok(passages)
+        let (counts, has_reap) = (self.file.read::<u32>("class_tokens", 0..CLASSES)?, self.has_reap());
+        let column = read_column(&self.file, cell, counts.len(), has_reap)?;
+        let activity = |(tokens, (firings, reap)): (u32, (u32, f32))| {
+            let [bare_tokens, bare_firings] = if has_reap { [0, 0] } else { [tokens, firings] };
+            Activity { tokens, firings, reap: reap.into(), bare_tokens, bare_firings }
+        };
+        self.by_class(&Vec::from_iter(counts.into_iter().zip(column).map(activity)), positions)
+    }
+
+    /// The cell's greatest REAP, but for first tokens. In an import, which has none, it is 0.
+    pub fn peak(&self, cell: usize) -> Result<f32> {
+        Ok(if self.is_whole() { self.file.read("peaks", cell..cell + 1)?[0] } else { 0.0 })
+    }
+
+    /// From a value for each plane.
+    fn by_class<T: Copy>(&self, planes: &[T], positions: &[usize]) -> Result<Vec<[T; CLASSES]>> {
+        let passages = planes.len() / CLASSES;
+        ensure!(positions.iter().all(|&position| position < passages), damaged(self.file.path()));
+        Ok(positions
+            .iter()
+            .map(|position| std::array::from_fn(|class| planes[class * passages + position]))
+            .collect())
     }
 
     fn cells(&self) -> usize {
@@ -196,8 +202,4 @@ impl Segment {
         self.file.read_into(name, (row * self.tokens + range.start) * width, &mut values)?;
         Ok(values)
     }
-}
-
-fn norm(code: i16) -> f32 {
-    if code == ZERO_NORM { 0.0 } else { (f32::from(code) / STEPS_PER_OCTAVE).exp2() }
 }

@@ -71,11 +71,12 @@ impl Plane {
         }
     }
 
-    /// A cell's firings and REAP.
-    pub fn at(&self, cell: usize) -> (u32, f32) {
-        let place = if self.cells.is_empty() { Ok(cell) } else { self.cells.binary_search(&(cell as u32)) };
-        let Ok(place) = place else { return (0, 0.0) };
-        (self.firings.get(place).copied().unwrap_or(0), self.reap.get(place).copied().unwrap_or(0.0))
+    /// Calls `visit` with each cell that fired, its firings and any REAP.
+    pub fn for_each_fired(&self, mut visit: impl FnMut(usize, u32, f32)) {
+        for (place, &firings) in self.firings.iter().enumerate().filter(|own| *own.1 > 0) {
+            let cell = self.cells.get(place).map_or(place, |&cell| cell as usize);
+            visit(cell, firings, self.reap.get(place).copied().unwrap_or(0.0));
+        }
     }
 }
 
@@ -89,43 +90,49 @@ pub struct Joined {
     starts: Vec<[u32; 2]>,
 }
 
-enum Firings {
+/// Counts, in 16 bits if they all fit.
+pub enum Firings {
     Narrow(Vec<u16>),
     Wide(Vec<u32>),
 }
 
+impl Firings {
+    pub fn new(parts: &[&[u32]]) -> Self {
+        if parts.iter().any(|part| part.iter().fold(0, |bits, count| bits | count) > u16::MAX.into()) {
+            return Self::Wide(parts.concat());
+        }
+        let mut narrow = Vec::with_capacity(parts.iter().map(|part| part.len()).sum());
+        parts.iter().for_each(|part| narrow.extend(part.iter().map(|&count| count as u16)));
+        Self::Narrow(narrow)
+    }
+
+    pub fn view(&self) -> Result<TensorView<'_>> {
+        match self {
+            Self::Narrow(own) => view(Dtype::U16, &[own.len()], own),
+            Self::Wide(own) => view(Dtype::U32, &[own.len()], own),
+        }
+    }
+}
+
 impl Joined {
-    pub fn new(passages: &[&[Plane; CLASSES]]) -> Result<Self> {
-        let planes =
-            Vec::from_iter((0..CLASSES).flat_map(|class| passages.iter().map(move |planes| &planes[class])));
+    pub fn new(planes: &[&Plane]) -> Result<Self> {
         let (mut starts, mut values, mut cells) = (vec![[0, 0]], 0, 0);
-        for plane in &planes {
+        for plane in planes {
             (values, cells) = (values + plane.firings.len(), cells + plane.cells.len());
             starts.push([values.try_into()?, cells.try_into()?]);
         }
-        // No expert fires more than once a token.
-        let firings = if planes.iter().all(|plane| plane.tokens <= u16::MAX.into()) {
-            let mut narrow = Vec::with_capacity(values);
-            planes.iter().for_each(|plane| narrow.extend(plane.firings.iter().map(|&count| count as u16)));
-            Firings::Narrow(narrow)
-        } else {
-            Firings::Wide(planes.iter().flat_map(|plane| &plane.firings).copied().collect())
-        };
         Ok(Self {
             cells: Vec::from_iter(planes.iter().map(|plane| &plane.cells[..])).concat(),
             reap: Vec::from_iter(planes.iter().map(|plane| &plane.reap[..])).concat(),
             class_tokens: planes.iter().map(|plane| plane.tokens).collect(),
-            firings,
+            firings: Firings::new(&Vec::from_iter(planes.iter().map(|plane| &plane.firings[..]))),
             starts,
         })
     }
 
     pub fn tensors(&self) -> Result<Vec<(&'static str, TensorView<'_>)>> {
         let Self { cells, reap, .. } = self;
-        let firings = match &self.firings {
-            Firings::Narrow(own) => view(Dtype::U16, &[own.len()], own)?,
-            Firings::Wide(own) => view(Dtype::U32, &[own.len()], own)?,
-        };
+        let firings = self.firings.view()?;
         let has_reap = firings.shape() == [reap.len()];
         let passages = self.class_tokens.len() / CLASSES;
         let mut tensors = vec![
@@ -141,52 +148,57 @@ impl Joined {
     }
 }
 
-/// Calls `visit` with each of these passages that has tokens of the class: its index, and its plane.
+/// Calls `visit` with the plane of each of these passages that has tokens of the class.
 pub fn read_planes(
     file: &TensorFile,
     (positions, class): (&[usize], TokenClass),
     cell_count: usize,
     with_reap: bool,
-    mut visit: impl FnMut(usize, &Plane),
+    mut visit: impl FnMut(&Plane),
 ) -> Result<()> {
-    fn fill<T: Pod>(
-        file: &TensorFile,
-        name: &str,
-        [start, end]: [u32; 2],
-        values: &mut Vec<T>,
-    ) -> Result<()> {
-        ensure!(
-            start <= end && end as usize <= file.info(name)?.shape.iter().product(),
-            damaged(file.path())
-        );
-        values.resize((end - start) as usize, T::zeroed());
-        file.read_into(name, start as usize, values)
-    }
     let class = class as usize;
     let counts: Vec<u32> = file.read("class_tokens", class..class + 1)?;
     ensure!(positions.iter().all(|&position| position < counts.len()), damaged(file.path()));
     let starts: Vec<u32> = file.read("plane_starts", class * counts.len()..(class + 1) * counts.len() + 1)?;
-    let (mut plane, mut narrow) = (Plane::default(), Vec::<u16>::new());
-    for (index, &position) in positions.iter().enumerate().filter(|own| counts[*own.1] > 0) {
+    let mut plane = Plane::default();
+    for &position in positions.iter().filter(|&&position| counts[position] > 0) {
         let [values, cells] =
             [0, 1].map(|part| [starts[2 * position + part], starts[2 * position + 2 + part]]);
         plane.tokens = counts[position];
-        fill(file, "cells", cells, &mut plane.cells)?;
+        read_span(file, "cells", cells, &mut plane.cells)?;
         ensure!(
             plane.cells.is_sorted() && plane.cells.last() < Some(&(cell_count as u32)),
             damaged(file.path())
         );
-        if file.info("firings")?.dtype == Dtype::U16 {
-            fill(file, "firings", values, &mut narrow)?;
-            plane.firings.clear();
-            plane.firings.extend(narrow.iter().map(|&count| u32::from(count)));
-        } else {
-            fill(file, "firings", values, &mut plane.firings)?;
-        }
+        read_firings(file, "firings", values, &mut plane.firings)?;
         if with_reap {
-            fill(file, "reap", values, &mut plane.reap)?;
+            read_span(file, "reap", values, &mut plane.reap)?;
         }
-        visit(index, &plane);
+        visit(&plane);
     }
+    Ok(())
+}
+
+/// The span was itself read from the file, so it is checked before it decides how much memory is taken.
+pub fn read_span<T: Pod>(
+    file: &TensorFile,
+    name: &str,
+    [start, end]: [u32; 2],
+    values: &mut Vec<T>,
+) -> Result<()> {
+    ensure!(start <= end && end as usize <= file.info(name)?.shape.iter().product(), damaged(file.path()));
+    values.resize((end - start) as usize, T::zeroed());
+    file.read_into(name, start as usize, values)
+}
+
+/// Of either width.
+pub fn read_firings(file: &TensorFile, name: &str, span: [u32; 2], firings: &mut Vec<u32>) -> Result<()> {
+    if file.info(name)?.dtype == Dtype::U32 {
+        return read_span(file, name, span, firings);
+    }
+    let mut narrow = Vec::<u16>::new();
+    read_span(file, name, span, &mut narrow)?;
+    firings.clear();
+    firings.extend(narrow.into_iter().map(u32::from));
     Ok(())
 }

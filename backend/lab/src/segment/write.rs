@@ -1,7 +1,8 @@
 //! Encoding a segment.
 
+use super::columns::Columns;
 use super::totals::{Joined, Plane};
-use super::{STEPS_PER_OCTAVE, transposed, view};
+use super::{STEPS_PER_OCTAVE, norm, transposed, view};
 use crate::imported::{Choices, Counts};
 use anyhow::Result;
 use half::{f16, vec::HalfFloatVecExt};
@@ -136,8 +137,22 @@ pub fn encode(
     let margins = joined(entries, rows, |entry| &entry.by_row.margins).into_iter();
     let margins: Vec<f16> = margins.map(|margin| f16::from_f32(margin).min(f16::MAX)).collect();
 
-    let totals = Joined::new(&Vec::from_iter(entries.iter().map(|entry| &entry.planes)))?;
-    let (mut tensors, slots) = (totals.tensors()?, [rows, tokens.len(), geometry.top_k()]);
+    // Of the values as they are read back, so that no stored firing exceeds its peak.
+    let (slots, mut peaks) = ([rows, tokens.len(), geometry.top_k()], vec![0f32; geometry.cells()]);
+    for row in (0..rows).filter(|_| !gates.is_empty()) {
+        for passage in starts.windows(2) {
+            let slot = |token: u32| (row * slots[1] + token as usize) * slots[2];
+            for slot in slot(passage[0] + 1)..slot(passage[1]) {
+                let peak = &mut peaks[row * geometry.experts + usize::from(experts[slot])];
+                *peak = peak.max(gates[slot].to_f32() * norm(log2_norms[slot]));
+            }
+        }
+    }
+
+    let planes =
+        Vec::from_iter((0..CLASSES).flat_map(|class| entries.iter().map(move |own| &own.planes[class])));
+    let (totals, columns) = (Joined::new(&planes)?, Columns::new(&planes, geometry.cells())?);
+    let mut tensors = [totals.tensors()?, columns.tensors()?].concat();
     tensors.push(("captured", view(Dtype::U8, &[captured.len()], &captured)?));
     if !tokens.is_empty() {
         tensors.extend([
@@ -159,6 +174,7 @@ pub fn encode(
             ("gates", view(Dtype::F16, &slots, &gates)?),
             ("log2_norms", view(Dtype::I16, &slots, &log2_norms)?),
             ("margins", view(Dtype::F16, &slots[..2], &margins)?),
+            ("peaks", view(Dtype::F32, &[peaks.len()], &peaks)?),
         ]);
     }
     let metadata = [("manifest".into(), manifest.into()), ("experts".into(), geometry.experts.to_string())];
