@@ -2,11 +2,13 @@
 //!
 //! Its 589,824 specimens are random, and one in fifty has replies. The lab is kept for the next run.
 
+#[expect(dead_code, reason = "the other benchmarks use the rest")]
+mod common;
 #[path = "../tests/support/mod.rs"]
 #[expect(dead_code, unused_imports, reason = "the tests use the rest")]
 mod support;
-mod timing;
 
+use common::timing::{RUNS, open, quantile};
 use fastrand::Rng;
 use routescope_lab::Lab;
 use routescope_shared::specimens::profile::{Profile, Recipe};
@@ -15,7 +17,6 @@ use routescope_shared::specimens::{Catalog, Measures, Row, Site, Sweep, Tier};
 use std::path::Path;
 use std::time::Instant;
 use support::{FileServer, Page, TempLab, fixture};
-use timing::{RUNS, open, quantile};
 
 const LAYERS: usize = 32;
 const NEURONS: usize = 9216;

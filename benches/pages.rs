@@ -3,23 +3,24 @@
 //! The model is a narrow random one, and the text is shuffled words: a million-token corpus whose
 //! labels are interleaved, and two passages of 16,384 tokens. The lab is kept for the next run.
 
+#[expect(dead_code, reason = "the other benchmarks use the rest")]
+mod common;
 #[path = "../tests/support/mod.rs"]
 #[expect(dead_code, unused_imports, reason = "the tests use the rest")]
 mod support;
-mod timing;
 
+use common::narrow::write_model;
+use common::timing::{RUNS, open, quantile};
 use fastrand::Rng;
 use routescope_engine::{BeginningOfText, DeviceChoice, Model, Precision, Settings};
 use routescope_shared::api::Action;
 use routescope_shared::job::Task;
 use routescope_shared::lens::Readout;
-use serde_json::{Value, json};
+use serde_json::json;
 use std::path::Path;
-use support::{Page, TempLab, fixture, passage_texts, read_json};
-use timing::{RUNS, open, quantile};
+use support::{Page, TempLab, passage_texts};
 
 const LONG_TOKENS: usize = 16_384;
-const WIDTH: usize = 16;
 
 /// Runs `act(frame)` in each of 120 frames. Gives each frame's time on the page's thread, from the start
 /// of its scripts to the end of its painting, and the time from one frame to the next.
@@ -107,57 +108,6 @@ fn main() {
         let rate = 1000.0 * gaps.len() as f64 / gaps.iter().sum::<f64>();
         println!("  {name:34}{:6.1}{:6.1}{rate:6.0}", quantile(&work, 0.5), quantile(&work, 0.95));
     }
-}
-
-fn write_model(folder: &Path, layers: usize, experts: usize, top_k: usize) {
-    let mut config: Value = read_json(fixture("granite/config.json"));
-    let sizes =
-        [("num_hidden_layers", layers), ("num_local_experts", experts), ("num_experts_per_tok", top_k)];
-    let narrow = [
-        ("hidden_size", WIDTH),
-        ("intermediate_size", WIDTH),
-        ("num_attention_heads", 1),
-        ("num_key_value_heads", 1),
-    ];
-    sizes.into_iter().chain(narrow).for_each(|(key, size)| config[key] = size.into());
-
-    let vocabulary = config["vocab_size"].as_u64().unwrap() as usize;
-    let mut shapes =
-        vec![("embed_tokens".to_string(), vec![vocabulary, WIDTH]), ("norm".into(), vec![WIDTH])];
-    for layer in 0..layers {
-        let attention =
-            ["q", "k", "v", "o"].map(|name| (format!("self_attn.{name}_proj"), vec![WIDTH, WIDTH]));
-        let norms = ["input", "post_attention"].map(|name| (format!("{name}_layernorm"), vec![WIDTH]));
-        let routed = [
-            ("router.layer", vec![experts, WIDTH]),
-            ("input_linear", vec![experts, 2 * WIDTH, WIDTH]),
-            ("output_linear", vec![experts, WIDTH, WIDTH]),
-        ];
-        let all = attention
-            .into_iter()
-            .chain(norms)
-            .chain(routed.map(|(name, shape)| (format!("block_sparse_moe.{name}"), shape)));
-        shapes.extend(all.map(|(name, shape)| (format!("layers.{layer}.{name}"), shape)));
-    }
-    let mut rng = Rng::with_seed(0);
-    let mut values = |shape: &Vec<usize>| {
-        Vec::from_iter(
-            (0..shape.iter().product()).map(|_| rng.f32() - if shape.len() > 1 { 0.5 } else { -0.5 }),
-        )
-    };
-    let values: Vec<Vec<f32>> = shapes.iter().map(|(_, shape)| values(shape)).collect();
-    let tensors = shapes.into_iter().zip(&values).map(|((name, shape), values)| {
-        let view = safetensors::tensor::TensorView::new(
-            safetensors::Dtype::F32,
-            shape,
-            bytemuck::cast_slice(values),
-        );
-        (format!("model.{name}.weight"), view.unwrap())
-    });
-    std::fs::create_dir_all(folder).unwrap();
-    safetensors::serialize_to_file(tensors, None, &folder.join("model.safetensors")).unwrap();
-    std::fs::write(folder.join("config.json"), config.to_string()).unwrap();
-    std::fs::copy(fixture("granite/tokenizer.json"), folder.join("tokenizer.json")).unwrap();
 }
 
 fn capture_corpora(lab: &TempLab) {

@@ -1,4 +1,4 @@
-//! What the benchmarks share.
+//! Timing a page.
 
 use crate::support::Page;
 

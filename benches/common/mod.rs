@@ -1,0 +1,5 @@
+//! What the benchmarks share.
+
+pub mod narrow;
+pub mod readers;
+pub mod timing;
