@@ -2,6 +2,7 @@
 
 use anyhow::{Result, ensure};
 use routescope_shared::api::Labels;
+use routescope_shared::filter::folded;
 use routescope_shared::format::grouped;
 use routescope_shared::text::MAX_TEXT_BYTES;
 use routescope_shared::verses::{Verse, fit};
@@ -83,8 +84,13 @@ pub(crate) fn verses_of(text: &str, labels: &Map<String, Value>) -> Vec<Verse> {
     if fit(&verses, text) { verses } else { Vec::new() }
 }
 
+/// Whether two keys are the same to a filter. ASCII ones are compared without allocating.
 pub(crate) fn is_key(name: &str, key: &str) -> bool {
-    name.trim().eq_ignore_ascii_case(key.trim())
+    if name.is_ascii() && key.is_ascii() {
+        name.trim().eq_ignore_ascii_case(key.trim())
+    } else {
+        folded(name) == folded(key)
+    }
 }
 
 pub(crate) fn label(labels: &Map<String, Value>, key: &str) -> Option<String> {
@@ -127,6 +133,13 @@ fn as_text(value: &Value) -> Option<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_new_value_replaces_the_old_in_any_case_and_script() {
+        let mut passage = Passage::new("Pluie", crate::labels! { "Époque": "baroque" }).unwrap();
+        passage.relabel("époque", "moderne");
+        assert_eq!((passage.labels.len(), passage.label("ÉPOQUE").as_deref()), (1, Some("moderne")));
+    }
 
     #[test]
     fn verses_follow_the_line_ends_and_a_stale_label_is_ignored() {
