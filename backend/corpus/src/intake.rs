@@ -70,13 +70,14 @@ impl Intake {
         let pieces: Vec<_> =
             cut::pieces(text, verses, limit.unwrap_or(PASSAGE_CHARACTERS)).take(MAX_PASSAGES + 1).collect();
         self.note_cuts(text, &pieces);
+        // Each piece gets its own.
+        if !verses_of(text, &labels).is_empty() {
+            set_label(&mut labels, "verses", Value::Null);
+        }
         for (index, piece) in pieces.iter().enumerate() {
             let (verses, mut labels) = (verses_within(text, verses, piece), labels.clone());
             if pieces.len() > 1 {
                 label_part(&mut labels, &verses, index + 1);
-            }
-            if verses.is_empty() && !verses_of(text, &labels).is_empty() {
-                set_label(&mut labels, "verses", Value::Null);
             }
             self.push(&text[piece.clone()], &verses, labels)?;
         }
@@ -137,7 +138,8 @@ fn verses_within(text: &str, verses: &[Verse], piece: &Range<usize>) -> Vec<Vers
         let span = [start, end].map(|byte| (byte - piece.start) as u32);
         (!text[start..end].trim().is_empty()).then_some(Verse { span, ..*verse })
     };
-    verses.iter().filter_map(clip).collect()
+    let from = verses.partition_point(|verse| verse.span[1] as usize <= piece.start);
+    verses[from..].iter().take_while(|verse| (verse.span[0] as usize) < piece.end).filter_map(clip).collect()
 }
 
 /// Tells a piece from its siblings: by its verses if it has a reference, or else by its number.

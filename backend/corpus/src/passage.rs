@@ -30,7 +30,9 @@ impl Passage {
     pub fn with_verses(text: &str, verses: &[Verse], labels: Map<String, Value>) -> Result<Self> {
         ensure!(fit(verses, text), "the verses are empty, out of order or outside the text");
         let mut passage = Self::new(text, labels)?;
-        let moved = |byte: u32| byte as usize - text[..byte as usize].matches("\r\n").count();
+        // Each `\r\n` before a byte has become one byte shorter.
+        let shortened: Vec<usize> = text.match_indices("\r\n").map(|(at, end)| at + end.len()).collect();
+        let moved = |byte: u32| byte as usize - shortened.partition_point(|&end| end <= byte as usize);
         let row =
             |verse: &Verse| json!([verse.first, verse.last, moved(verse.span[0]), moved(verse.span[1])]);
         set_label(

@@ -1,11 +1,12 @@
 //! CSV and TSV: a row for each passage, with one column of text and any others as labels.
 
 use crate::intake::{Intake, Unit};
-use crate::passage::{set_label, typed_value};
+use crate::passage::typed_value;
 use anyhow::{Context, Result, bail, ensure};
 use csv::{ReaderBuilder, StringRecord};
 use regex::Regex;
-use serde_json::Map;
+use serde_json::{Map, Value};
+use std::collections::HashSet;
 
 /// The header is among this many first rows.
 const OPENING_ROWS: usize = 20;
@@ -53,9 +54,8 @@ impl Header {
 
     fn text_column(&self, wanted: Option<&str>) -> Result<usize> {
         let names = &self.names;
-        let repeated =
-            names.iter().enumerate().find(|&(at, name)| !name.is_empty() && names[..at].contains(name));
-        if let Some((_, name)) = repeated {
+        let mut seen = HashSet::new();
+        if let Some(name) = names.iter().find(|name| !name.is_empty() && !seen.insert(*name)) {
             bail!("two columns are named {name:?}");
         }
         let named = |wanted: &[&str]| {
@@ -68,6 +68,15 @@ impl Header {
                 "it is unclear which of the columns {names:?} holds the text; name it with --text-column"
             ),
         }
+    }
+
+    /// A row's filled cells, but for its text.
+    fn labels(&self, cells: &StringRecord, text_column: usize) -> Map<String, Value> {
+        let columns = self.names.iter().zip(cells).enumerate().filter(|(column, _)| *column != text_column);
+        let labels = columns.map(|(column, (name, cell))| {
+            (if name.is_empty() { format!("column {}", column + 1) } else { name.clone() }, typed_value(cell))
+        });
+        labels.filter(|(_, value)| !value.is_null()).collect()
     }
 }
 
@@ -114,13 +123,7 @@ pub fn read(text: &str, intake: &mut Intake) -> Result<()> {
                 "line {} has {found} cells and the header has {named}; a cell that contains {delimiter:?} needs quotation marks",
                 line()
             );
-            let mut labels = Map::new();
-            for (column, (name, cell)) in
-                header.names.iter().zip(&cells).enumerate().filter(|(at, _)| *at != text_column)
-            {
-                let name = if name.is_empty() { &format!("column {}", column + 1) } else { name };
-                set_label(&mut labels, name, typed_value(cell));
-            }
+            let labels = header.labels(&cells, text_column);
             intake.add(words, labels, Unit::Record).with_context(|| format!("line {}", line()))?;
         }
     }

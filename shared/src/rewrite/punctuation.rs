@@ -44,7 +44,7 @@ fn holds_together(before: char, mark: &str, after: char) -> bool {
 fn join(pieces: &[&str]) -> String {
     let mut out = pieces[0].to_string();
     for piece in pieces[1..].iter().filter(|piece| !piece.trim().is_empty()) {
-        if out.trim_start().is_empty() {
+        if out.trim_end().is_empty() {
             out += piece.trim_start();
             continue;
         }
@@ -102,6 +102,15 @@ mod tests {
         ] {
             assert_eq!(unpunctuated(text), bare);
         }
+    }
+
+    #[test]
+    fn deep_indentation_is_not_read_again_at_each_mark() {
+        let indent = " ".repeat(400_000);
+        assert!(
+            unpunctuated(&format!("{indent}{}z", "a;".repeat(200_000)))
+                == indent + &"a ".repeat(200_000) + "z"
+        );
     }
 
     #[test]

@@ -72,3 +72,10 @@ fn any_cells_survive_any_delimiter() {
         assert_eq!(texts(&read("a.csv", &String::from_utf8(writer.into_inner().unwrap()).unwrap())), cells);
     }
 }
+
+#[test]
+fn a_very_wide_table_is_read_in_one_pass() {
+    let header: String = (0..100_000).map(|column| format!(",c{column}")).collect();
+    let import = read("a.csv", &format!("text{header}\nRain{}", ",1".repeat(100_000)));
+    assert_eq!(import.passages[0].labels.len(), 100_000);
+}
