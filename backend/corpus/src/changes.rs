@@ -2,10 +2,11 @@
 
 use regex::{Captures, Regex};
 use routescope_shared::import::Change;
+use std::ops::Range;
 
 const EXAMPLE_BYTES: usize = 100;
 /// How much of an example lies before the first difference.
-pub const LEAD_BYTES: usize = 30;
+const LEAD_BYTES: usize = 30;
 
 #[derive(Default)]
 pub struct Changes(pub Vec<Change>);
@@ -31,14 +32,18 @@ impl Changes {
         self.0.push(Change { description: format!("{description}{loss}"), count: 1, before, after });
     }
 
+    /// Counts the replacement of some bytes of a text, with the text around them in the example.
+    pub fn note_at(&mut self, description: &str, text: &str, bytes: Range<usize>, replacement: &str) {
+        let lead = &text[text.floor_char_boundary(bytes.start.saturating_sub(LEAD_BYTES))..bytes.start];
+        let tail = &text[bytes.end..text.ceil_char_boundary(bytes.end + LEAD_BYTES)];
+        self.note(description, &[lead, &text[bytes], tail].concat(), &[lead, replacement, tail].concat());
+    }
+
     /// Replaces each match by its first group, or by nothing, and counts it.
     pub fn strip(&mut self, description: &str, pattern: &Regex, text: &str) -> String {
         let replace = |found: &Captures| {
-            let (whole, kept) = (found.get_match(), found.get(1).map_or("", |group| group.as_str()));
-            let lead =
-                &text[text.floor_char_boundary(whole.start().saturating_sub(LEAD_BYTES))..whole.start()];
-            let tail = &text[whole.end()..text.ceil_char_boundary(whole.end() + LEAD_BYTES)];
-            self.note(description, &[lead, whole.as_str(), tail].concat(), &[lead, kept, tail].concat());
+            let kept = found.get(1).map_or("", |group| group.as_str());
+            self.note_at(description, text, found.get_match().range(), kept);
             kept.to_owned()
         };
         pattern.replace_all(text, replace).into_owned()

@@ -8,7 +8,7 @@ use std::borrow::Cow;
 use std::{fs::File, io::Read, path::Path};
 use walkdir::{DirEntry, WalkDir};
 
-pub const MAX_DOCUMENT_BYTES: u64 = 64 << 20;
+pub(crate) const MAX_DOCUMENT_BYTES: u64 = 64 << 20;
 const MAX_FOLDER_BYTES: u64 = 512 << 20;
 const MAX_FOLDER_FILES: u64 = 20_000;
 

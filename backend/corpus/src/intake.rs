@@ -1,7 +1,8 @@
 //! What happens to text after any reader: options are applied, and long text is cut.
 
-use crate::changes::{Changes, LEAD_BYTES};
-use crate::passage::{Passage, is_key, label, set_label, typed_value, verses_of};
+use crate::changes::Changes;
+use crate::label::{is_key, label, set_label, typed_value};
+use crate::passage::{Passage, verses_of};
 use crate::{Reference, cut};
 use anyhow::{Result, ensure};
 use routescope_shared::format::grouped;
@@ -115,18 +116,12 @@ impl Intake {
         let ends = [0].into_iter().chain(pieces.iter().map(|piece| piece.end));
         let starts = pieces.iter().map(|piece| piece.start).chain([text.len()]);
         for (end, start) in ends.zip(starts) {
-            let lead = &text[text.floor_char_boundary(end.saturating_sub(LEAD_BYTES))..end];
-            let tail = &text[start..text.ceil_char_boundary(start + LEAD_BYTES)];
-            let (description, cut) = if lead.is_empty() || tail.is_empty() {
+            let (description, cut) = if end == 0 || start == text.len() {
                 ("Trimmed white space at the start or end", "")
             } else {
                 ("Cut into passages, without the white space at each cut", " ✂ ")
             };
-            self.changes.note(
-                description,
-                &[lead, &text[end..start], tail].concat(),
-                &[lead, cut, tail].concat(),
-            );
+            self.changes.note_at(description, text, end..start, cut);
         }
     }
 }

@@ -1,7 +1,8 @@
 //! Corpora as JSON Lines: an object for each passage, with `text` and any labels.
 
 use crate::intake::{Intake, Unit};
-use crate::passage::{Passage, is_key, with_line_feeds};
+use crate::label::is_key;
+use crate::passage::{Passage, with_line_feeds};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde_json::{Map, Value};
 

@@ -33,7 +33,7 @@ pub fn passage(reference: &Reference) -> Result<Passage> {
     let numbered = verses(reference.book, reference.chapter.into(), first.into()..=last.into());
     let numbered = numbered.into_iter().map(|(number, words)| ((number as u16, number as u16), words));
     let (text, verses) = join(numbered, Layout::Verse);
-    let mut labels = scripture::labels(&reference.covering(&verses), Some("KJV"));
+    let mut labels = scripture::reference_labels(&reference.covering(&verses), Some("KJV"));
     labels.extend(labels! { "layout": Layout::Verse.name(), "religious": true, "source": NAME });
     Passage::with_verses(&text, &verses, labels)
 }

@@ -8,16 +8,18 @@ mod import;
 mod intake;
 pub mod jsonl;
 pub mod kjv;
+mod label;
 mod parallel;
-pub mod passage;
+mod passage;
 pub mod recipe;
 mod reference;
 pub mod scripture;
 mod table;
 
-pub use files::{Documents, MAX_DOCUMENT_BYTES, documents};
+pub use files::{Documents, documents};
 pub use import::{Import, read, text_of};
-pub use passage::{Passage, labels_as_text};
+pub use label::labels_as_text;
+pub use passage::Passage;
 pub use reference::Reference;
 
 /// A pattern that is compiled on first use.
@@ -34,7 +36,7 @@ use pattern;
 macro_rules! labels {
     ($($key:literal: $value:expr),* $(,)?) => {{
         let mut labels = serde_json::Map::new();
-        $($crate::passage::set_label(&mut labels, $key, $value);)*
+        $($crate::label::set_label(&mut labels, $key, $value);)*
         labels
     }};
 }

@@ -2,7 +2,7 @@
 
 use crate::intake::{Intake, Unit};
 use crate::jsonl::{each_object, take, take_text};
-use crate::passage::{is_key, label, set_label};
+use crate::label::{is_key, label, set_label};
 use crate::scripture::{self, join, verse_range};
 use crate::{Reference, labels, pattern};
 use anyhow::{Context, Result, bail, ensure};
@@ -53,9 +53,9 @@ fn add_version(
     let (text, verses) = join(numbered_words(verses, intake)?, layout);
     let mut labels = match typed.parse::<Reference>() {
         Ok(reference) if reference.verses.is_none() => {
-            scripture::labels(&reference.covering(&verses), Some(version))
+            scripture::reference_labels(&reference.covering(&verses), Some(version))
         }
-        Ok(reference) => scripture::labels(&reference, Some(version)),
+        Ok(reference) => scripture::reference_labels(&reference, Some(version)),
         Err(_) => {
             let title = format!("{typed} ({version})");
             labels! { "title": &*title, "work": &*title, "ref": typed, "version": version }

@@ -2,7 +2,8 @@
 
 use crate::changes::{Changes, excerpt};
 use crate::jsonl::each_object;
-use crate::passage::{Passage, is_key, set_label};
+use crate::label::{is_key, set_label};
+use crate::passage::Passage;
 use crate::{Import, gutenberg, pattern};
 use anyhow::{Context, Result, ensure};
 use routescope_shared::format::{counted, grouped};

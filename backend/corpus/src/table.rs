@@ -1,7 +1,7 @@
 //! CSV and TSV: a row for each passage, with one column of text and any others as labels.
 
 use crate::intake::{Intake, Unit};
-use crate::passage::typed_value;
+use crate::label::typed_value;
 use anyhow::{Context, Result, bail, ensure};
 use csv::{ReaderBuilder, StringRecord};
 use regex::Regex;

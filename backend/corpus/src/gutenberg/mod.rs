@@ -11,7 +11,8 @@ use anyhow::Result;
 use regex::Regex;
 use routescope_shared::relay::flow;
 
-pub use mirror::{DEFAULT_MIRROR, fetch, mirror};
+pub(crate) use mirror::DEFAULT_MIRROR;
+pub use mirror::{fetch, mirror};
 
 fn start_marker() -> &'static Regex {
     pattern!(

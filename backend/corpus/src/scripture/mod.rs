@@ -2,12 +2,15 @@
 
 mod chapters;
 mod numbers;
+mod place;
 
 use crate::intake::{Intake, Unit};
-use crate::passage::{Passage, is_key, set_label, with_line_feeds};
+use crate::label::{is_key, set_label};
+use crate::passage::Passage;
 use crate::{Reference, gutenberg, kjv, labels};
 use anyhow::{Result, ensure};
-use chapters::{Chapter, Place};
+use chapters::Chapter;
+use place::{Place, citation};
 use routescope_shared::api::Labels;
 use routescope_shared::relay::Layout;
 use routescope_shared::verses::Verse;
@@ -21,7 +24,7 @@ const OPENING_LINES: usize = 8;
 /// A user's own copy of a passage, unchanged. Its verses are known if it is numbered or has a line for each.
 pub fn version_of(reference: &Reference, version: &str, text: &str) -> Result<Passage> {
     ensure!(!version.trim().is_empty(), "the version needs a name");
-    let text = Passage::new(text, Map::new()).map(|_| with_line_feeds(text))?;
+    let text = Passage::new(text, Map::new())?.text;
     let (first, last) = kjv::verse_range(reference)?;
     // A copy from a site may come with a heading above it and a notice below.
     let chapters = chapters::split(&text, (*reference).into(), &mut Default::default());
@@ -40,7 +43,8 @@ pub fn version_of(reference: &Reference, version: &str, text: &str) -> Result<Pa
         let one_each = lines.len() == (first..=last).len();
         verses = (first..=last).zip(lines).filter(|_| one_each).map(verse).collect();
     }
-    let mut labels = labels(&Reference { verses: Some((first, last)), ..*reference }, Some(version.trim()));
+    let mut labels =
+        reference_labels(&Reference { verses: Some((first, last)), ..*reference }, Some(version.trim()));
     labels.extend(labels! { "layout": Layout::of(&text).name(), "religious": true });
     Passage::with_verses(&text, &verses, labels)
 }
@@ -49,7 +53,7 @@ pub fn version_of(reference: &Reference, version: &str, text: &str) -> Result<Pa
 pub(crate) fn is_scripture(opening: &str, name: &str, labels: &Labels) -> bool {
     let chapters = chapters::split(opening, Place::of_document(name, labels), &mut Default::default());
     let filled = |text| str::lines(text).filter(|line| !line.trim().is_empty());
-    let is_all_cited = filled(opening).take(OPENING_LINES).all(|line| chapters::citation(line).is_some());
+    let is_all_cited = filled(opening).take(OPENING_LINES).all(|line| citation(line).is_some());
     chapters.iter().take(OPENING_LINES).any(|chapter| {
         let verses = chapter.verses();
         let Some(first) = verses.first() else { return false };
@@ -99,7 +103,7 @@ fn chapter_labels(
     let (place, version) = (&chapter.place, version.or(chapter.place.version));
     let work = place.book.unwrap_or(name);
     let mut labels = match place.reference().filter(|_| !verses.is_empty()) {
-        Some(reference) => labels(&reference.covering(verses), version),
+        Some(reference) => reference_labels(&reference.covering(verses), version),
         None => {
             let title = place.chapter.map_or(work.into(), |chapter| format!("{work} {chapter}"));
             labels! { "title": title, "work": work, "version": version.map(short_name) }
@@ -110,7 +114,7 @@ fn chapter_labels(
 }
 
 /// The labels that tie a passage to its place in the Bible, the same from every reader.
-pub(crate) fn labels(reference: &Reference, version: Option<&str>) -> Map<String, Value> {
+pub(crate) fn reference_labels(reference: &Reference, version: Option<&str>) -> Map<String, Value> {
     let version = version.map(short_name);
     let with = |version: Option<&str>| version.map_or(String::new(), |version| format!(" ({version})"));
     let long_name = version.map(|version| if version == "KJV" { kjv::NAME } else { version });

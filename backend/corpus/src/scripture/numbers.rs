@@ -1,6 +1,6 @@
 //! Tells the verse numbers of a chapter from the numbers among its words.
 
-use super::chapters::citation;
+use super::place::citation;
 use crate::pattern;
 use routescope_shared::text::Span;
 use routescope_shared::verses::Verse;
