@@ -2,7 +2,7 @@
 
 use crate::lab::Lab;
 use crate::page::Page;
-use crate::ui::{Notice, Skeleton, remounted};
+use crate::ui::{Skeleton, failure_notice, remounted};
 use crate::url::{Url, clicked_address};
 use leptos::context::Provider;
 use leptos::prelude::*;
@@ -31,13 +31,11 @@ pub fn embed(view: View, keeps_links: bool) -> AnyView {
     };
     let content = move || {
         let page = Page::current();
-        remounted(move || {
-            match (lab.model_name.get(), lab.trouble.get()) {
+        remounted(move || match (lab.model_name.get(), lab.trouble.get()) {
             _ if !page.get().can_be_embedded() => ().into_any(),
             (Some(_), _) => crate::shell::content(page.get()),
-            (None, Some(failure)) => view! { <Notice title="This cannot be shown" failed=true><p>{failure.to_string()}</p></Notice> }.into_any(),
+            (None, Some(failure)) => failure_notice("This cannot be shown", failure.to_string()),
             (None, None) => Skeleton().into_any(),
-        }
         })
     };
     let has_left = move || {

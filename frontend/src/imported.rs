@@ -1,7 +1,7 @@
 //! How pages say that routing was imported, and what it therefore lacks.
 
 use crate::page::Page;
-use crate::ui::Notice;
+use crate::ui::{Notice, notice};
 use leptos::prelude::*;
 use routescope_shared::format::sentence;
 use routescope_shared::imported::Origin;
@@ -20,12 +20,10 @@ pub fn imported_tag() -> impl IntoView {
 
 /// In place of a view that needs the model's own numbers.
 pub fn lacking(title: &'static str) -> AnyView {
-    view! {
-        <Notice title>
-            <p>"This passage's routing was imported, and holds only the ids of the experts that were chosen."</p>
-        </Notice>
-    }
-    .into_any()
+    notice(
+        title,
+        "This passage's routing was imported, and holds only the ids of the experts that were chosen.",
+    )
 }
 
 /// In place of a passage's tokens.

@@ -33,9 +33,7 @@ pub fn JobsMenu() -> impl IntoView {
         </button>
         <Dialog title="Jobs" open>
             <div class="job-list">
-                <For each=ids key=|id| *id let:id>
-                    <JobRow id />
-                </For>
+                {job_rows(Signal::derive(ids))}
                 <Show when=move || lab.jobs.read().is_empty()>
                     <p class="muted">"Nothing has run yet."</p>
                 </Show>
@@ -45,7 +43,7 @@ pub fn JobsMenu() -> impl IntoView {
 }
 
 #[component]
-pub fn JobRow(id: JobId) -> impl IntoView {
+fn JobRow(id: JobId) -> impl IntoView {
     let lab = Lab::get();
     let job = Memo::new(move |_| lab.jobs.read().iter().find(|job| job.id == id).cloned());
     let state = Memo::new(move |_| job.read().as_ref().map(|job| job.state));
@@ -89,6 +87,27 @@ pub fn JobRow(id: JobId) -> impl IntoView {
                 </div>
             </Show>
         </div>
+    }
+}
+
+/// A row for each job that `is_wanted` takes, unless it is done.
+pub fn unfinished(is_wanted: impl Fn(&Task) -> bool + Send + Sync + 'static) -> impl IntoView {
+    let lab = Lab::get();
+    job_rows(Signal::derive(move || {
+        let jobs = lab.jobs.read();
+        jobs.iter()
+            .filter(|job| job.state != JobState::Done && is_wanted(&job.task))
+            .map(|job| job.id)
+            .collect()
+    }))
+}
+
+/// A row stays as it is while others come and go.
+pub fn job_rows(ids: Signal<Vec<JobId>>) -> impl IntoView {
+    view! {
+        <For each=move || ids.get() key=|id| *id let:id>
+            <JobRow id />
+        </For>
     }
 }
 
@@ -150,11 +169,9 @@ fn share(progress: Progress) -> Option<f64> {
 
 fn status(job: Job) -> String {
     let Progress { phase, done, total } = job.progress;
-    let amounts = match phase {
-        _ if phase.unit() == "byte" => {
-            format!("{} of {} MB", grouped(done / 1_000_000), grouped(total / 1_000_000))
-        }
-        _ => format!("{} of {}", grouped(done), counted(total, phase.unit())),
+    let amounts = match phase.unit() {
+        "byte" => format!("{} of {} MB", grouped(done / 1_000_000), grouped(total / 1_000_000)),
+        unit => format!("{} of {}", grouped(done), counted(total, unit)),
     };
     match job.state {
         JobState::Queued => "Waiting for its turn".into(),

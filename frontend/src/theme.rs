@@ -8,6 +8,11 @@ use web_sys::HtmlElement;
 
 const STORAGE_KEY: &str = "routescope-theme";
 
+/// The class that sets `--hue`. Hues go round when there are more series than colours.
+pub fn hue_class(hue: usize) -> String {
+    format!("hue-{}", hue % HUES)
+}
+
 fn read_palette(root: &HtmlElement) -> Palette {
     // Only a real property resolves `light-dark()`, to `rgb(R, G, B)`.
     Palette::new(|name| {

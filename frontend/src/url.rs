@@ -78,6 +78,18 @@ impl Url {
         Memo::new(move |_| self.state.with(|parameters| parameters.get(key)?.parse().ok()))
     }
 
+    /// Whether the key is `true`. [`flag_value`] writes it.
+    pub fn flag(self, key: &'static str) -> Signal<bool> {
+        let value = self.parameter::<bool>(key);
+        Signal::derive(move || value.get() == Some(true))
+    }
+
+    /// Empty if the key is absent.
+    pub fn text(self, key: &'static str) -> Signal<String> {
+        let value = self.parameter::<String>(key);
+        Signal::derive(move || value.get().unwrap_or_default())
+    }
+
     pub fn parameters(self) -> Parameters {
         self.state.get()
     }
@@ -150,6 +162,11 @@ impl Url {
         }
         self.state.set(parameters);
     }
+}
+
+/// A flag that is off leaves the address.
+pub fn flag_value(is_on: bool) -> &'static str {
+    if is_on { "true" } else { "" }
 }
 
 /// Of a plain click on a link to one of the pages, that nothing has taken yet.

@@ -7,7 +7,7 @@ use crate::figure::{Area, Axis, Cell, Chart, Figure, Grid, Table, polyline};
 use crate::lab::Lab;
 use crate::scope::{Contrast, ContrastPicker, CorpusPicker, NothingCaptured, Scope};
 use crate::theme::Palette;
-use crate::ui::{Notice, remounted};
+use crate::ui::{notice, remounted};
 use leptos::prelude::*;
 use routescope_shared::divergence::{Divergence, SHUFFLES};
 use routescope_shared::format::{counted, grouped, significant};
@@ -31,12 +31,7 @@ pub fn DivergencePanel(clock: Clock) -> impl IntoView {
         Memo::new(move |_| contrast.sides.read().is_some() || scope.details.read().ready().is_none());
     let content = move || match (is_empty.get(), has_sides.get()) {
         (true, _) => view! { <NothingCaptured scope /> }.into_any(),
-        (_, false) => view! {
-            <Notice title="Nothing to contrast">
-                <p>"Choose a corpus with a label that splits it."</p>
-            </Notice>
-        }
-        .into_any(),
+        (_, false) => notice("Nothing to contrast", "Choose a corpus with a label that splits it."),
         _ => {
             when_ready(divergence, move |divergence| curve(divergence, contrast, clock).into_any()).into_any()
         }

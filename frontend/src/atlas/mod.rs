@@ -12,7 +12,7 @@ use crate::lab::Lab;
 use crate::page::Page;
 use crate::scope::{Contrast, ContrastPicker, CorpusPicker, NothingCaptured, SIDE_HUES, Scope};
 use crate::ui::{Choice, Select, Toggle, remounted};
-use crate::url::Url;
+use crate::url::{Url, flag_value};
 use leptos::prelude::*;
 use lists::{group_sum, listed};
 use measure::{Measure, Measured};
@@ -30,7 +30,7 @@ const RANKED: usize = 8;
 pub fn Atlas() -> impl IntoView {
     let (url, scope) = (Url::get(), Scope::new());
     let (contrast, chosen) = (Contrast::new(scope), Chosen::new(|| unsaved(Vec::new(), "")));
-    let (named, by_layer) = (url.parameter::<String>("measure"), url.parameter::<bool>("by-layer"));
+    let (named, by_layer) = (url.text("measure"), url.flag("by-layer"));
     let has_reap = Memo::new(move |_| scope.origin().is_none_or(|origin| origin.has_reap()));
     // Totals of a whole corpus have no labels to split them, so they are set against another corpus.
     let (lab, versus) = (Lab::get(), url.parameter::<CorpusId>("versus"));
@@ -46,10 +46,8 @@ pub fn Atlas() -> impl IntoView {
             .filter(|other| Some(&other.0) != own.as_ref());
         [(String::new(), "nothing".into())].into_iter().chain(others).collect::<Vec<_>>()
     };
-    let (measure, by_layer) = (
-        Memo::new(move |_| Measure::named(&named.get().filter(|_| has_reap.get()).unwrap_or_default())),
-        Signal::derive(move || by_layer.get() == Some(true)),
-    );
+    let measure =
+        Memo::new(move |_| if has_reap.get() { Measure::named(&named.get()) } else { Measure::Rate });
     let totals = [0, 1].map(|side| {
         remote::<CorpusTotals>(move || {
             let filter = match (scope.details.read().ready().map(|_| contrast.sides.get())?, side) {
@@ -116,7 +114,7 @@ pub fn Atlas() -> impl IntoView {
             <Toggle
                 label="Scale each layer"
                 on=by_layer
-                on_change=move |on: bool| url.push(&[("by-layer", if on { "true" } else { "" })])
+                on_change=move |on: bool| url.push(&[("by-layer", flag_value(on))])
             />
             <GroupPicker
                 chosen

@@ -2,7 +2,7 @@
 
 use super::ClaimEditor;
 use crate::lab::Lab;
-use crate::ui::{Dialog, Select, Submission, TextField};
+use crate::ui::{Dialog, Select, Submission, TextField, options_of};
 use leptos::prelude::*;
 use routescope_shared::api::Action;
 use routescope_shared::claim::{Claim, ClaimId, ClaimState, Review, Step};
@@ -81,7 +81,7 @@ fn review(id: ClaimId, version: u32, open: RwSignal<bool>) -> impl IntoView {
                     <TextField label="Reviewer" name="reviewer" text=reviewer />
                     <Select
                         label="Answer"
-                        options=Vec::from(answers.map(|(value, text)| (value.into(), text.into())))
+                        options=options_of(&answers)
                         value=answer
                         on_change=move |own| answer.set(own)
                     />

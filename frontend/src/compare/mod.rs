@@ -14,7 +14,7 @@ use crate::page::opens_expert;
 use crate::passage::{Captured, FIRST, Opened, PassageGate, PassagePicker, SECOND};
 use crate::scope::{Baseline, SIDE_HUES};
 use crate::ui::{Toggle, remounted};
-use crate::url::Url;
+use crate::url::{Url, flag_value};
 use factorial::Factorial;
 use leptos::prelude::*;
 use lookup::LookUp;
@@ -32,8 +32,8 @@ pub fn Compare() -> impl IntoView {
     let (lab, url) = (Lab::get(), Url::get());
     let parallels = remote::<Vec<Parallel>>(|| Some("parallels".into()));
     let [first, second] = [FIRST[0], SECOND[0]].map(|key| url.parameter::<Variant>(key));
-    let [numbers, knockout, flowing] =
-        ["numbers", "knockout", "flowing"].map(|key| url.parameter::<bool>(key));
+    let [numbers, knockout] = ["numbers", "knockout"].map(|key| url.parameter::<bool>(key));
+    let [is_knocked_out, flowing] = ["knockout", "flowing"].map(|key| url.flag(key));
     let numbered = move |variant: Variant| Variant { numbers: numbers.get().or(variant.numbers), ..variant };
 
     // By default the lab's first pair of versions. A passage with no other version meets itself, re-laid.
@@ -92,8 +92,7 @@ pub fn Compare() -> impl IntoView {
     let can_knock_out = Memo::new(move |could: Option<&bool>| {
         !lab.is_public.get() || knockout.get().is_some() || could == Some(&true)
     });
-    let is_on = |flag: Memo<Option<bool>>| Signal::derive(move || flag.get() == Some(true));
-    let set = move |key: &'static str| move |on: bool| url.push(&[(key, if on { "true" } else { "" })]);
+    let set = move |key: &'static str| move |on: bool| url.push(&[(key, flag_value(on))]);
     let both = move || match (left.captured.get(), right.captured.get()) {
         (Some(a), Some(b)) if a.failure.read().is_none() && b.failure.read().is_none() => untrack(|| {
             let captured = [a, b];
@@ -102,8 +101,8 @@ pub fn Compare() -> impl IntoView {
                     captured=captured.clone()
                     chosen
                     baseline
-                    knockout=Signal::derive(move || knockout.get() == Some(true) && !is_imported.get())
-                    flowing=is_on(flowing)
+                    knockout=Signal::derive(move || is_knocked_out.get() && !is_imported.get())
+                    flowing
                 />
                 <div class="columns">
                     {(!is_imported.get()).then(|| view! { <Factorial captured=captured.clone() chosen /> })}
@@ -135,9 +134,9 @@ pub fn Compare() -> impl IntoView {
                 />
             </Show>
             <Show when=move || !is_imported.get() && can_knock_out.get()>
-                <Toggle label="Knock the group out" on=is_on(knockout) on_change=set("knockout") />
+                <Toggle label="Knock the group out" on=is_knocked_out on_change=set("knockout") />
             </Show>
-            <Toggle label="Own layout" on=is_on(flowing) on_change=set("flowing") />
+            <Toggle label="Own layout" on=flowing on_change=set("flowing") />
             <Show when=move || !lab.can_run()>
                 <GroupPicker chosen />
             </Show>

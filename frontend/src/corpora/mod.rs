@@ -29,9 +29,7 @@ use routing::{ModelPicker, rejections};
 pub fn Corpora() -> impl IntoView {
     let routing = expect_context::<RoutingIntake>();
     let (lab, url, scope, intake) = (Lab::get(), Url::get(), Scope::new(), Intake::default());
-    let adding = RwSignal::new(
-        url.parameter::<bool>("add").get_untracked() == Some(true) && !lab.is_viewer.get_untracked(),
-    );
+    let adding = RwSignal::new(url.flag("add").get_untracked() && !lab.is_viewer.get_untracked());
     let has_files = move |event: &web_sys::DragEvent| {
         !lab.is_viewer.get_untracked()
             && event.data_transfer().is_some_and(|transfer| transfer.types().includes(&"Files".into(), 0))

@@ -5,7 +5,7 @@ use crate::lab::Lab;
 use crate::page::Page;
 use crate::passage::tags;
 use crate::scope::{FilterPicker, Scope};
-use crate::ui::{Dialog, Icon, Submission};
+use crate::ui::{Dialog, Icon, Submission, confirm};
 use crate::url::Url;
 use leptos::prelude::*;
 use routescope_shared::api::{Action, PassageId};
@@ -49,7 +49,7 @@ pub fn PassageTable(scope: Scope) -> impl IntoView {
         let name = scope.corpus.get().map(|corpus| corpus.name).unwrap_or_default();
         let question =
             format!("Delete {} from {name}, with the captures? This cannot be undone.", subject.get());
-        if let Some(passages) = target().filter(|_| window().confirm_with_message(&question) == Ok(true)) {
+        if let Some(passages) = target().filter(|_| confirm(&question)) {
             lab.send(Action::Delete(passages));
             ticked.set(BTreeSet::new());
             url.replace(&[("skip", "")]);
@@ -57,9 +57,7 @@ pub fn PassageTable(scope: Scope) -> impl IntoView {
     };
     let mark = move |is_public: bool| {
         let question = format!("Let {} be published, with the text, labels and routing?", subject.get());
-        if let Some(passages) =
-            target().filter(|_| !is_public || window().confirm_with_message(&question) == Ok(true))
-        {
+        if let Some(passages) = target().filter(|_| !is_public || confirm(&question)) {
             lab.send(Action::MarkPassages(passages, is_public));
         }
     };

@@ -3,7 +3,7 @@
 use super::stage::{marks, stage};
 use super::{Marked, Shown, export, present};
 use crate::lab::Lab;
-use crate::ui::{Icon, remounted};
+use crate::ui::{Icon, confirm, remounted};
 use leptos::prelude::*;
 use routescope_shared::api::Action;
 use routescope_shared::deck::{DeckEdit, Field, Slide, SlideId};
@@ -13,7 +13,7 @@ pub fn editor(shown: Shown) -> impl IntoView {
     let (title, id) =
         (Memo::new(move |_| shown.deck.read().title.clone()), Memo::new(move |_| slide.read().0.id));
     let delete = move |_| {
-        if window().confirm_with_message(&format!("Delete the deck “{}”?", title.get())) == Ok(true) {
+        if confirm(&format!("Delete the deck “{}”?", title.get())) {
             lab.send_then(Action::DeleteDeck(shown.id), move |_| shown.url.follow("?page=decks"));
         }
     };
@@ -109,7 +109,7 @@ fn fields(shown: Shown, id: SlideId, slide: Memo<Marked>) -> impl IntoView {
         view! { <button disabled=move || to().is_none() on:click=shift>{label}</button> }
     };
     let remove = move |_| {
-        if window().confirm_with_message("Remove this slide, with its notes?") == Ok(true) {
+        if confirm("Remove this slide, with its notes?") {
             edit(lab, shown, DeckEdit::Remove(id), None);
         }
     };

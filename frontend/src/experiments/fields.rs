@@ -1,7 +1,7 @@
 //! A control for each setting of an experiment. Each edits the text that the command line would take.
 
 use crate::lab::Lab;
-use crate::ui::{Select, TextField};
+use crate::ui::{Select, TextField, plain_option};
 use leptos::prelude::*;
 use routescope_shared::contrast::TOKENS_KEY;
 use routescope_shared::experiment::{About, Kind, Setting};
@@ -21,7 +21,8 @@ pub fn field(kind: Kind, (setting, text): Typed, facets: Memo<Vec<Facet>>) -> im
         Setting::Contrast => (contrast(kind, text, facets).into_any(), ""),
         Setting::Matched => {
             let options = Signal::derive(move || {
-                [vec![(String::new(), "Digit density only".into())], with(keys(), text.get())].concat()
+                [vec![(String::new(), "Digit density only".into())], options_with(keys(), text.get())]
+                    .concat()
             });
             (
                 view! { <Select label=title options value=text on_change=move |key| text.set(key) /> }
@@ -51,11 +52,11 @@ pub fn field(kind: Kind, (setting, text): Typed, facets: Memo<Vec<Facet>>) -> im
 }
 
 /// Options for some values, and for the present one even if the corpus lacks it.
-fn with(mut values: Vec<String>, present: String) -> Options {
+fn options_with(mut values: Vec<String>, present: String) -> Options {
     if !values.contains(&present) && !["", "*"].contains(&present.as_str()) {
         values.push(present);
     }
-    values.into_iter().map(|value| (value.clone(), value)).collect()
+    values.into_iter().map(plain_option).collect()
 }
 
 fn group(kind: Kind, text: RwSignal<String>) -> impl IntoView {
@@ -66,7 +67,7 @@ fn group(kind: Kind, text: RwSignal<String>) -> impl IntoView {
     );
     let options = Signal::derive(move || {
         let none = (!kind.needs_group()).then(|| (String::new(), "None".into()));
-        let saved = lab.groups.get().into_iter().map(|own| (own.name.clone(), own.name));
+        let saved = lab.groups.get().into_iter().map(|group| plain_option(group.name));
         none.into_iter().chain(saved).chain([(LISTED.into(), "A list of experts…".into())]).collect()
     });
     let choose = move |name: String| {
@@ -104,13 +105,13 @@ fn contrast(kind: Kind, text: RwSignal<String>, facets: Memo<Vec<Facet>>) -> imp
     };
     let keys = Signal::derive(move || {
         let labels = facets.get().into_iter().filter(|own| own.values.len() > 1).map(|own| folded(&own.key));
-        with(labels.chain((kind == Kind::Discover).then(|| TOKENS_KEY.into())).collect(), key.get())
+        options_with(labels.chain((kind == Kind::Discover).then(|| TOKENS_KEY.into())).collect(), key.get())
     });
     let side = move |own: RwSignal<String>, any: Option<&'static str>| {
         Signal::derive(move || {
             any.map(|any| ("*".into(), any.into()))
                 .into_iter()
-                .chain(with(values(), own.get()))
+                .chain(options_with(values(), own.get()))
                 .collect::<Options>()
         })
     };

@@ -4,7 +4,7 @@ use super::fields::{Typed, field};
 use super::launch::Launch;
 use crate::api::remote;
 use crate::lab::Lab;
-use crate::ui::Select;
+use crate::ui::{Select, plain_option};
 use crate::url::Url;
 use leptos::prelude::*;
 use routescope_shared::corpus::CorpusDetails;
@@ -63,7 +63,7 @@ pub fn corpus_picker(label: &'static str, suited: String) -> (RwSignal<String>, 
     let names = move || Vec::from_iter(lab.corpora.get().into_iter().map(|own| own.name));
     let first = untrack(names).into_iter().rfind(|name| *name == suited).or(untrack(names).pop());
     let corpus = RwSignal::new(first.unwrap_or_default());
-    let options = Signal::derive(move || names().into_iter().map(|name| (name.clone(), name)).collect());
+    let options = Signal::derive(move || names().into_iter().map(plain_option).collect());
     (
         corpus,
         view! {

@@ -1,10 +1,10 @@
 //! The frame of a form that starts long work: what it would cost, its job, and the way to its report.
 
 use super::back_link;
-use crate::jobs::JobRow;
+use crate::jobs::job_rows;
 use crate::lab::Lab;
 use crate::page::Page;
-use crate::ui::Submission;
+use crate::ui::{Submission, refusal};
 use crate::url::Url;
 use leptos::prelude::*;
 use leptos::task::spawn_local;
@@ -130,21 +130,10 @@ impl Started {
     }
 
     pub fn view(self) -> impl IntoView {
-        let id = Memo::new(move |_| self.job.get().map(|(id, _)| id));
-        let refusal = move || {
-            self.submission.refusal.get().map(|reason| {
-                view! {
-                    <p class="refusal" role="alert">
-                        {reason}
-                    </p>
-                }
-            })
-        };
+        let ids = Memo::new(move |_| Vec::from_iter(self.job.get().map(|(id, _)| id)));
         view! {
-            {refusal}
-            <For each=move || id.get() key=|id| *id let:id>
-                <JobRow id />
-            </For>
+            {move || self.submission.refusal.get().map(refusal)}
+            {job_rows(ids.into())}
         }
     }
 }

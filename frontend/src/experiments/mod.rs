@@ -8,14 +8,14 @@ mod sections;
 mod study;
 
 use crate::api::{remote, when_ready};
-use crate::jobs::JobRow;
+use crate::jobs::unfinished;
 use crate::lab::Lab;
 use crate::page::Page;
 use crate::ui::remounted;
 use crate::url::Url;
 use leptos::prelude::*;
 use routescope_shared::experiment::{About, Kind};
-use routescope_shared::job::{JobState, Task};
+use routescope_shared::job::Task;
 use routescope_shared::report::{ReportId, ReportSummary, Standing};
 use routescope_shared::verdict::Verdict;
 
@@ -44,12 +44,6 @@ fn overview() -> impl IntoView {
             </a>
         }
     };
-    let unfinished = move || {
-        let jobs = lab.jobs.get().into_iter().filter(|job| job.state != JobState::Done);
-        Vec::from_iter(
-            jobs.filter(|job| matches!(job.task, Task::Experiment(_) | Task::Study(_))).map(|job| job.id),
-        )
-    };
     let list = move |reports: std::sync::Arc<Vec<ReportSummary>>| match reports.is_empty() {
         true if lab.is_public.get() => view! { <p class="muted">"None has been published."</p> }.into_any(),
         true => view! { <p class="muted">"No experiment has run in this lab yet."</p> }.into_any(),
@@ -75,9 +69,7 @@ fn overview() -> impl IntoView {
             </nav>
             <section class="card job-list" id="reports">
                 <h2>"Reports"</h2>
-                <For each=unfinished key=|id| *id let:id>
-                    <JobRow id />
-                </For>
+                {unfinished(|task| matches!(task, Task::Experiment(_) | Task::Study(_)))}
                 {when_ready(reports, list)}
             </section>
         </div>

@@ -7,7 +7,7 @@ use crate::api::{remote, when_ready};
 use crate::claims::ClaimEditor;
 use crate::lab::Lab;
 use crate::page::{Page, expert_link};
-use crate::ui::{Dialog, Submission};
+use crate::ui::{Dialog, Submission, glossary};
 use crate::url::Url;
 use leptos::prelude::*;
 use routescope_shared::api::Action;
@@ -140,17 +140,7 @@ fn manifest(
                 <h2>"Manifest"</h2>
                 <div class="exports">{file_link(id, "manifest.json", "JSON", "button quiet")}</div>
             </header>
-            <dl>
-                {settings
-                    .chain(run)
-                    .map(|(name, value)| {
-                        view! {
-                            <dt>{name}</dt>
-                            <dd>{value}</dd>
-                        }
-                    })
-                    .collect_view()}
-            </dl>
+            {glossary(settings.chain(run).collect())}
             <p class="caption">
                 "In any lab that has the corpus, "
                 <code>{format!("routescope report rerun {id}-manifest.json")}</code>

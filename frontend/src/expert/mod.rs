@@ -11,7 +11,7 @@ use crate::imported::origin_note;
 use crate::lab::Lab;
 use crate::page::{Page, opens_expert};
 use crate::scope::{CorpusPicker, NothingCaptured, Scope};
-use crate::ui::{Notice, Select, stat};
+use crate::ui::{Select, notice, plain_option, stat};
 use crate::url::Url;
 use leptos::prelude::*;
 use routescope_shared::format::{counted, fine_percent, grouped, percent, significant};
@@ -42,9 +42,7 @@ pub fn Expert() -> impl IntoView {
             &[("seed", &seed.get().unwrap_or(0).to_string())],
         )
     });
-    let numbers = |numbers: Vec<u16>| {
-        Vec::from_iter(numbers.into_iter().map(|number| (number.to_string(), number.to_string())))
-    };
+    let numbers = |numbers: Vec<u16>| Vec::from_iter(numbers.into_iter().map(plain_option));
     let show = move |id: String| url.push(&[("expert", &id)]);
     let content = move |profile: std::sync::Arc<Profile>| match profile.passages {
         0 => view! { <NothingCaptured scope /> }.into_any(),
@@ -91,22 +89,14 @@ pub fn Expert() -> impl IntoView {
 
 fn described(profile: &Profile, seed: Memo<Option<u64>>) -> AnyView {
     let (url, all, id) = (Url::get(), profile.by_class.into_iter().sum::<Activity>(), profile.expert);
-    let alone = |title: &'static str, text: &'static str| {
-        view! {
-            <Notice title>
-                <p>{text}</p>
-            </Notice>
-        }
-    };
     let under_stats =
         |rest: AnyView| view! { <div class="stack">{stats(profile, all)} {rest}</div> }.into_any();
     let imported = profile.imported.as_ref();
     if imported.is_some_and(|origin| origin.missing_layers.contains(&id.layer)) {
-        return alone(
+        return notice(
             "This layer was not captured",
             "The import says nothing of how often this expert fires.",
-        )
-        .into_any();
+        );
     }
     let has_totals_only = imported.is_some_and(|origin| !origin.has_tokens());
     if has_totals_only || profile.sampled.is_empty() && all.firings > 0 {
@@ -121,7 +111,7 @@ fn described(profile: &Profile, seed: Memo<Option<u64>>) -> AnyView {
         );
     }
     if profile.sampled.is_empty() {
-        return under_stats(alone("It never fires here", "Try another corpus.").into_any());
+        return under_stats(notice("It never fires here", "Try another corpus."));
     }
     let top = profile.strongest.first().map(|context| context.strength);
     let draw_again = move |_| url.replace(&[("seed", &seed.get().unwrap_or(0).wrapping_add(1).to_string())]);
@@ -262,8 +252,7 @@ fn label_charts(profile: &Profile, all: Activity) -> impl IntoView + use<> {
         values.sort_by(|a, b| b.1.firing_rate().unwrap_or(0.0).total_cmp(&a.1.firing_rate().unwrap_or(0.0)));
         charts.push((key.clone(), rows_of(key, values)));
     }
-    let (url, options) =
-        (Url::get(), Vec::from_iter(charts.iter().map(|chart| (chart.0.clone(), chart.0.clone()))));
+    let (url, options) = (Url::get(), Vec::from_iter(charts.iter().map(|chart| plain_option(&chart.0))));
     let named = url.parameter::<String>("label");
     let first = charts.first().cloned()?;
     let shown = Memo::new(move |_| {

@@ -3,7 +3,7 @@
 use crate::group::Chosen;
 use crate::page::Page;
 use crate::passage::{Captured, Focus, Tint};
-use crate::theme::HUES;
+use crate::theme::hue_class;
 use crate::ui::Icon;
 use crate::url::Url;
 use leptos::prelude::*;
@@ -143,7 +143,7 @@ fn layer_row(captured: &Captured, token: usize, row: usize, chosen: Chosen) -> i
     let slot = |firing: Firing| {
         let id = ExpertId { layer, expert: firing.expert };
         let member = members.iter().find(|member| member.id == id);
-        let class = member.map(|member| format!("member hue-{}", member.hue % HUES));
+        let class = member.map(|member| format!("member {}", hue_class(member.hue)));
         let width = format!("width:{}%", (100.0 * firing.gate / total) as u32);
         view! {
             <span class=class style=width data-expert=id.to_string()>

@@ -9,8 +9,8 @@ use crate::imported::origin_note;
 use crate::passage::{
     Captured, Focus, Opened, PassageGate, PassagePicker, PasteButton, TokenText, full_title, tags,
 };
-use crate::scope::Baseline;
-use crate::ui::{Notice, remounted};
+use crate::scope::{Baseline, dense_notice};
+use crate::ui::{failure_notice, remounted};
 use inspector::Inspector;
 use leptos::prelude::*;
 use rates::Rates;
@@ -44,21 +44,11 @@ fn Explored(captured: Arc<Captured>, chosen: Chosen, baseline: Baseline) -> impl
     let tints = Memo::new(move |_| group_tints(&held.get_value(), &chosen.active.read(), scale.get()));
     let is_routed = captured.geometry.rule.is_some();
     let tracks = move || match chosen.group.get() {
-        _ if !is_routed => view! {
-            <Notice title="This model is dense">
-                <p>"It has no experts, so only each token's loss is recorded."</p>
-            </Notice>
-        }
-        .into_any(),
-        Err(reason) => view! {
-            <Notice title="This group cannot be shown" failed=true>
-                <p>{reason}</p>
-            </Notice>
-        }
-        .into_any(),
+        _ if !is_routed => dense_notice(),
+        Err(reason) => failure_notice("This group cannot be shown", reason),
         Ok(_) => view! { <Tracks captured=held.get_value() chosen focus /> }.into_any(),
     };
-    let origin = move || {
+    let about_group = move || {
         let description = chosen.group.get().ok().filter(|_| is_routed)?.description;
         Some(view! {
             <section class="about-group">
@@ -91,7 +81,7 @@ fn Explored(captured: Arc<Captured>, chosen: Chosen, baseline: Baseline) -> impl
             </div>
             <div class="stack">
                 <Rates captured=captured.clone() chosen baseline />
-                {origin}
+                {about_group}
             </div>
             <Inspector captured chosen focus tints />
         </div>

@@ -6,7 +6,7 @@ use crate::lab::Lab;
 use crate::page::expert_link;
 use crate::passage::Captured;
 use crate::scope::Baseline;
-use crate::theme::HUES;
+use crate::theme::hue_class;
 use crate::ui::Select;
 use crate::url::Url;
 use leptos::prelude::*;
@@ -36,12 +36,7 @@ pub fn Rates(captured: Arc<Captured>, chosen: Chosen, baseline: Baseline) -> imp
         let full =
             members.iter().flat_map(|member| both(&[*member])).flatten().fold(4.0 * even, f64::max).min(1.0);
         let own = members.iter().map(|member| {
-            row(
-                expert_link(member.id).into_any(),
-                format!("hue-{}", member.hue % HUES),
-                both(&[*member]),
-                full,
-            )
+            row(expert_link(member.id).into_any(), hue_class(member.hue), both(&[*member]), full)
         });
         let mean =
             (members.len() > 1).then(|| row("Group mean".into_any(), "total".into(), both(&members), full));

@@ -2,8 +2,8 @@
 
 use super::{Chosen, Member};
 use crate::lab::Lab;
-use crate::theme::HUES;
-use crate::ui::{Dialog, Select, Submission};
+use crate::theme::hue_class;
+use crate::ui::{Dialog, Select, Submission, confirm, plain_option};
 use crate::url::Url;
 use leptos::prelude::*;
 use routescope_shared::api::{Action, CorpusId};
@@ -24,7 +24,7 @@ pub fn GroupPicker(
         let unsaved = name.read().is_empty().then(|| (String::new(), "Unsaved".into()));
         unsaved
             .into_iter()
-            .chain(lab.groups.get().into_iter().map(|group| (group.name.clone(), group.name)))
+            .chain(lab.groups.get().into_iter().map(|group| plain_option(group.name)))
             .collect::<Vec<_>>()
     };
     view! {
@@ -86,7 +86,7 @@ fn SavedGroups() -> impl IntoView {
     let (lab, url) = (Lab::get(), Url::get());
     let named = url.parameter::<String>("group");
     let delete = move |name: &String| {
-        if window().confirm_with_message(&format!("Delete the group {name}?")) == Ok(true) {
+        if confirm(&format!("Delete the group {name}?")) {
             if named.get().as_ref() == Some(name) {
                 url.replace(&[("group", ""), ("off", "")]);
             }
@@ -115,7 +115,7 @@ pub fn Legend(chosen: Chosen) -> impl IntoView {
     let chip = move |Member { id, hue, is_on, .. }| {
         view! {
             <button
-                class=format!("chip hue-{}", hue % HUES)
+                class=format!("chip {}", hue_class(hue))
                 aria-pressed=is_on.to_string()
                 on:click=move |_| chosen.toggle(id)
             >

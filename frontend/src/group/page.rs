@@ -5,7 +5,7 @@ use super::{Chosen, GroupPicker, Legend, Member, unsaved};
 use crate::api::when_ready;
 use crate::imported::imported_tag;
 use crate::page::{Page, expert_link};
-use crate::ui::{Notice, Select, remounted};
+use crate::ui::{Select, notice, plain_option, remounted};
 use crate::url::Url;
 use leptos::prelude::*;
 use routescope_shared::format::{fine_percent, grouped};
@@ -20,15 +20,15 @@ pub fn GroupPage() -> impl IntoView {
     let labels =
         Memo::new(move |_| rates.read().ready().map(|rates| rates.labels.clone()).unwrap_or_default());
     let options = move || {
-        let labels = labels.get().into_iter().map(|label| (label.clone(), label));
+        let labels = labels.get().into_iter().map(plain_option);
         [(String::new(), "nothing".into())].into_iter().chain(labels).collect::<Vec<_>>()
     };
     let name = move || chosen.group.get().ok().map(|group| group.name).filter(|name| !name.is_empty());
     let shown = move |rates: Arc<GroupRates>| {
         if rates.sets.is_empty() {
-            return nothing(
+            return notice(
                 "No corpus is captured yet",
-                "Capture one, or import routing, on the corpora page.".into(),
+                "Capture one, or import routing, on the corpora page.",
             );
         }
         let title = Signal::stored("Rate in each corpus".into());
@@ -43,7 +43,7 @@ pub fn GroupPage() -> impl IntoView {
         Ok(_) => None,
     });
     let content = move || match fault.get() {
-        Some((title, reason)) => nothing(title, reason),
+        Some((title, reason)) => notice(title, &reason),
         None => when_ready(rates, shown).into_any(),
     };
     view! {
@@ -72,15 +72,6 @@ pub fn GroupPage() -> impl IntoView {
             </div>
         </div>
     }
-}
-
-fn nothing(title: &'static str, reason: String) -> AnyView {
-    view! {
-        <Notice title>
-            <p>{reason}</p>
-        </Notice>
-    }
-    .into_any()
 }
 
 fn counts(sets: &[SetRates], members: &[Member]) -> impl IntoView + use<> {

@@ -7,7 +7,7 @@ use crate::figure::{Chart, Grid, RowChart, Rows};
 use crate::jobs::Awaited;
 use crate::lab::Lab;
 use crate::passage::{Captured, Focus, Opened, PassageGate, PassagePicker, PasteButton, TokenText};
-use crate::ui::files::{FileButton, read_files};
+use crate::ui::files::{FileButton, read_single};
 use crate::ui::{Choice, Icon, Notice, Submission, remounted};
 use crate::url::Url;
 use leptos::prelude::*;
@@ -190,8 +190,7 @@ fn FittedFile() -> impl IntoView {
     let submission = Submission::new();
     let add = move |files: Vec<web_sys::File>| {
         spawn_local(async move {
-            if let Some(document) = read_files(&files).await.map(|mut documents| documents.pop()).transpose()
-            {
+            if let Some(document) = read_single(&files).await {
                 submission.send(document.map(Action::AddLens), drop);
             }
         });

@@ -1,8 +1,8 @@
 //! The calculator's settings and its table.
 
 use super::toy::{SCORINGS, Toy};
-use crate::theme::HUES;
-use crate::ui::{Select, Toggle};
+use crate::theme::hue_class;
+use crate::ui::{Select, Toggle, options_of, plain_option};
 use crate::url::Url;
 use leptos::prelude::*;
 
@@ -11,12 +11,7 @@ pub fn Calculator(toy: Memo<Toy>) -> impl IntoView {
     let (url, names) = (Url::get(), Memo::new(move |_| toy.read().names.clone()));
     let set = move |key: &'static str| move |value: String| url.replace(&[(key, &value)]);
     let text = |of: fn(&Toy) -> String| Signal::derive(move || of(&toy.read()));
-    let pairs = |pairs: &[(&str, &str)]| {
-        Vec::from_iter(pairs.iter().map(|&(value, label)| (value.to_string(), label.to_string())))
-    };
-    let counts = Signal::derive(move || {
-        (1..=names.read().len()).map(|count| (count.to_string(), count.to_string())).collect::<Vec<_>>()
-    });
+    let counts = Signal::derive(move || (1..=names.read().len()).map(plain_option).collect::<Vec<_>>());
     let bias = Memo::new(move |_| ["text", "image"].into_iter().find(|&key| key == toy.read().bias));
     let fixed = |value: f32| format!("{value:.3}").replace('-', "−");
     let field = move |key: &'static str, index: usize, label: String| {
@@ -34,7 +29,7 @@ pub fn Calculator(toy: Memo<Toy>) -> impl IntoView {
         let (bias_label, selection) =
             (label("Bias"), move |key| score() + toy.read().column(key).get(index).unwrap_or(&0.0));
         view! {
-            <tr class=format!("hue-{}", index % HUES) class:chosen=move || weight.read().is_some()>
+            <tr class=hue_class(index) class:chosen=move || weight.read().is_some()>
                 <th scope="row">
                     <i class="swatch"></i>
                     {name.clone()}
@@ -66,13 +61,13 @@ pub fn Calculator(toy: Memo<Toy>) -> impl IntoView {
             <div class="toolbar">
                 <Select
                     label="Score"
-                    options=pairs(&SCORINGS.map(|scoring| (scoring.1, scoring.2)))
+                    options=options_of(&SCORINGS.map(|scoring| (scoring.1, scoring.2)))
                     value=text(|toy| SCORINGS[toy.rule.scoring as usize].1.into())
                     on_change=set("scoring")
                 />
                 <Select
                     label="Bias"
-                    options=pairs(&[("none", "none"), ("text", "for text"), ("image", "for images")])
+                    options=options_of(&[("none", "none"), ("text", "for text"), ("image", "for images")])
                     value=text(|toy| toy.bias.clone())
                     on_change=set("bias")
                 />

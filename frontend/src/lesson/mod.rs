@@ -10,7 +10,7 @@ use crate::lab::Lab;
 use crate::page::Page;
 use crate::passage::{Captured, Focus, Opened, PassageGate, PassagePicker, TokenText};
 use crate::scope::NeedsRouting;
-use crate::ui::Select;
+use crate::ui::{Select, plain_option};
 use crate::url::Url;
 use calculator::Calculator;
 use leptos::prelude::*;
@@ -124,7 +124,7 @@ fn real_token(
     row: Memo<usize>,
 ) -> impl IntoView {
     let (url, layers) = (Url::get(), captured.geometry.routed_layers.clone());
-    let options = Vec::from_iter(layers.iter().map(|layer| (layer.to_string(), layer.to_string())));
+    let options = Vec::from_iter(layers.iter().copied().map(plain_option));
     let (focus, shown) = (Focus::new("token", captured.tokens()), move || token.get().unwrap_or(1));
     let text = TokenText::following(captured, focus, move || Some(shown()..=shown()));
     view! {

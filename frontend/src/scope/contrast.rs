@@ -2,7 +2,7 @@
 //! the class of token that is counted.
 
 use super::Scope;
-use crate::ui::Select;
+use crate::ui::{Select, options_of, plain_option};
 use crate::url::Url;
 use leptos::prelude::*;
 use routescope_shared::filter::{Facet, folded};
@@ -66,15 +66,16 @@ fn splitting(scope: Scope) -> Vec<Facet> {
 #[component]
 pub fn ContrastPicker(scope: Scope, contrast: Contrast, #[prop(optional)] optional: bool) -> impl IntoView {
     let url = Url::get();
-    let twice = |text: String| (text.clone(), text);
     let key = Memo::new(move |_| contrast.sides.get().map_or(NONE.into(), |sides| sides.0));
     let keys = move || {
         let none = (optional || contrast.sides.read().is_none()).then(|| (NONE.into(), "nothing".into()));
-        none.into_iter().chain(splitting(scope).into_iter().map(|facet| twice(facet.key))).collect::<Vec<_>>()
+        none.into_iter()
+            .chain(splitting(scope).into_iter().map(|facet| plain_option(facet.key)))
+            .collect::<Vec<_>>()
     };
     let values = Memo::new(move |_| {
         let facet = scope.facets().into_iter().find(|facet| facet.key == *key.read());
-        facet.into_iter().flat_map(|facet| facet.values.into_keys()).map(twice).collect::<Vec<_>>()
+        facet.into_iter().flat_map(|facet| facet.values.into_keys()).map(plain_option).collect::<Vec<_>>()
     });
     let side = move |label: &'static str, name: &'static str, index: usize| {
         let value = Signal::derive(move || {
@@ -102,7 +103,7 @@ pub fn ContrastPicker(scope: Scope, contrast: Contrast, #[prop(optional)] option
         <Show when=move || scope.has_text()>
             <Select
                 label="Tokens"
-                options=classes.map(|(name, text)| (name.into(), text.into())).to_vec()
+                options=options_of(&classes)
                 value=contrast.tokens
                 on_change=move |name: String| url.push(&[("tokens", &name)])
             />

@@ -8,7 +8,7 @@ pub use contrast::{Contrast, ContrastPicker, SIDE_HUES};
 
 use crate::api::{Remote, remote, with_query};
 use crate::lab::Lab;
-use crate::ui::{Icon, Notice, Select};
+use crate::ui::{Icon, Notice, Select, notice};
 use crate::url::Url;
 use leptos::prelude::*;
 use routescope_shared::api::CorpusId;
@@ -133,19 +133,17 @@ pub fn NeedsRouting(children: ChildrenFn) -> impl IntoView {
     let lab = Lab::get();
     move || match lab.model.get().map(|model| model.geometry.rule) {
         Some(Some(_)) => untrack(|| children()),
-        Some(None) => view! {
-            <Notice title="This model is dense">
-                <p>"It has no experts, so only each token's loss is recorded."</p>
-            </Notice>
-        }
-        .into_any(),
-        None => view! {
-            <Notice title="The model has not run yet">
-                <p>"This page fills in once a passage is captured, or routing is imported."</p>
-            </Notice>
-        }
-        .into_any(),
+        Some(None) => dense_notice(),
+        None => notice(
+            "The model has not run yet",
+            "This page fills in once a passage is captured, or routing is imported.",
+        ),
     }
+}
+
+/// In place of a view of experts.
+pub fn dense_notice() -> AnyView {
+    notice("This model is dense", "It has no experts, so only each token's loss is recorded.")
 }
 
 /// Stands in for figures about passages of which none is captured.

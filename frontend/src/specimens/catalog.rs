@@ -1,12 +1,13 @@
 //! The catalog itself: the funnel of tiers, the plots, and the list that can be searched.
 
+use super::Shown;
 use super::controls::controls;
 use super::parts::{MEASURES, measure_cells, name, quirks, status};
 use super::scatter::{Plane, Scatter};
-use super::{Shown, unfinished};
 use crate::api::{remote, when_ready, with_query};
-use crate::ui::{Select, Toggle};
-use crate::url::Url;
+use crate::jobs::unfinished;
+use crate::ui::{Select, Toggle, options_of, plain_option};
+use crate::url::{Url, flag_value};
 use leptos::prelude::*;
 use routescope_shared::format::{counted, grouped};
 use routescope_shared::job::Task;
@@ -86,25 +87,18 @@ fn funnel(shown: Shown, funnel: &Funnel) -> impl IntoView + use<> {
 
 fn filters(shown: Shown) -> impl IntoView {
     let url = Url::get();
-    let text = move |key| {
-        let value = url.parameter::<String>(key);
-        Signal::derive(move || value.get().unwrap_or_default())
-    };
     let select = move |label, key: &'static str, options: Vec<(String, String)>| {
         view! {
             <Select
                 label
                 options
-                value=text(key)
+                value=url.text(key)
                 on_change=move |own: String| url.push(&[(key, &own), ("skip", "")])
             />
         }
     };
-    let pairs =
-        |all: &[(&str, &str)]| Vec::from_iter(all.iter().map(|&(value, text)| (value.into(), text.into())));
-    let layers =
-        (0..shown.catalog.read().model.geometry.layers).map(|layer| (layer.to_string(), layer.to_string()));
-    let (search, reversed) = (text("q"), text("reversed"));
+    let layers = (0..shown.catalog.read().model.geometry.layers).map(plain_option);
+    let (search, is_reversed) = (url.text("q"), url.flag("reversed"));
     view! {
         <div class="toolbar">
             <input
@@ -115,18 +109,18 @@ fn filters(shown: Shown) -> impl IntoView {
                 prop:value=search
                 on:input=move |event| url.replace(&[("q", &event_target_value(&event)), ("skip", "")])
             />
-            {select("Show", "stage", pairs(&Stage::ALL.map(|own| (own.1, own.2))))}
-            {select("Layer", "in", pairs(&[("", "All")]).into_iter().chain(layers).collect())}
+            {select("Show", "stage", options_of(&Stage::ALL.map(|own| (own.1, own.2))))}
+            {select("Layer", "in", options_of(&[("", "All")]).into_iter().chain(layers).collect())}
             {select(
                 "Sign",
                 "sign",
-                pairs(&[("", "Both"), ("boosted", "Boosted"), ("suppressed", "Suppressed")]),
+                options_of(&[("", "Both"), ("boosted", "Boosted"), ("suppressed", "Suppressed")]),
             )}
-            {select("Sort", "sort", pairs(&Sort::ALL.map(|own| (own.1, own.2))))}
+            {select("Sort", "sort", options_of(&Sort::ALL.map(|own| (own.1, own.2))))}
             <Toggle
                 label="Reverse"
-                on=Signal::derive(move || reversed.get() == "true")
-                on_change=move |on| url.push(&[("reversed", if on { "true" } else { "" }), ("skip", "")])
+                on=is_reversed
+                on_change=move |on| url.push(&[("reversed", flag_value(on)), ("skip", "")])
             />
         </div>
     }

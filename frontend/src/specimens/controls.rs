@@ -1,7 +1,7 @@
 //! The dialogs that scan more, run a round of tests, and change the catalog's settings.
 
 use super::Shown;
-use crate::ui::files::{FileButton, read_files};
+use crate::ui::files::{FileButton, read_single};
 use crate::ui::{Dialog, Submission, TextField, Toggle};
 use leptos::prelude::*;
 use leptos::task::spawn_local;
@@ -130,9 +130,7 @@ fn settings_form(shown: Shown, open: RwSignal<bool>) -> impl IntoView {
     let (suite, present) =
         (RwSignal::new(None::<Result<Document, String>>), counted(prompts.len() as u64, "prompt"));
     let choose = move |files: Vec<web_sys::File>| {
-        spawn_local(async move {
-            _ = suite.try_set(read_files(&files).await.map(|mut own| own.pop()).transpose())
-        });
+        spawn_local(async move { _ = suite.try_set(read_single(&files).await) });
     };
     let action = move || {
         let range = |low, high, what| Ok::<_, String>([number(low, what)?, number(high, what)?]);

@@ -1,7 +1,9 @@
 //! How this catalog was made, with its own figures.
 
-use super::{Shown, unfinished};
+use super::Shown;
+use crate::jobs::unfinished;
 use crate::lab::Lab;
+use crate::ui::glossary;
 use leptos::prelude::*;
 use routescope_shared::api::Action;
 use routescope_shared::format::{counted, percent, significant};
@@ -15,7 +17,7 @@ pub const FORMULA: &str = "At every position, the neuron's input to the down pro
 pub const TIERS: &str = "The quick scan measures predictions on fixed text. The short, longer and full \
     tests generate replies to more and more of the prompt suite. A pass admits a specimen to the next, a \
     hand pick goes straight to the full test, and only missing replies are generated.";
-pub const DEFINITIONS: [(&str, &str); 5] = [
+const DEFINITIONS: [(&str, &str); 5] = [
     (
         "KL",
         "KL(unsteered ‖ steered), in nats: how far steering moves the next-token distribution (Kullback and \
@@ -170,7 +172,7 @@ fn quick_scan(catalog: &Catalog) -> impl IntoView + use<> {
             <p>
                 {format!("Each measure is a mean over {} of {kind}.", counted(positions as u64, "position"))}
             </p>
-            {glossary(DEFINITIONS)}
+            {definitions(&[])}
             <details>
                 <summary>"The reference text"</summary>
                 {catalog.reference.iter().map(answer).collect_view()}
@@ -184,7 +186,7 @@ fn tiers(Catalog { settings, .. }: &Catalog) -> impl IntoView + use<> {
     let prompt = |own: &Prompt| {
         view! { <li>{own.text.clone()}" "<span class="caption">{own.category.clone()}</span></li> }
     };
-    let gates = [
+    let gates = vec![
         ("The band", format!("{}. A specimen inside it waits for the short test.", settings.band)),
         (
             "Coherent",
@@ -223,13 +225,7 @@ fn tiers(Catalog { settings, .. }: &Catalog) -> impl IntoView + use<> {
     }
 }
 
-pub fn glossary(terms: impl IntoIterator<Item = (&'static str, impl Into<String>)>) -> AnyView {
-    let entry = |(term, text): (&'static str, String)| {
-        view! {
-            <dt>{term}</dt>
-            <dd>{text}</dd>
-        }
-    };
-    view! { <dl>{terms.into_iter().map(|(term, text)| entry((term, text.into()))).collect_view()}</dl> }
-        .into_any()
+/// What each measure of the quick scan is, and then some `more` terms.
+pub fn definitions(more: &[(&'static str, &str)]) -> impl IntoView + use<> {
+    glossary(DEFINITIONS.iter().chain(more).map(|&(term, text)| (term, text.into())).collect())
 }

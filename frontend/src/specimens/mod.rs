@@ -11,7 +11,7 @@ mod response;
 mod scatter;
 
 use crate::api::{Remote, remote, when_ready};
-use crate::jobs::JobRow;
+use crate::jobs::unfinished;
 use crate::lab::Lab;
 use crate::page::Page;
 use crate::ui::{Notice, Select, remounted};
@@ -20,7 +20,7 @@ use leptos::prelude::*;
 use routescope_shared::api::Action;
 use routescope_shared::job::{JobState, Task};
 use routescope_shared::specimens::{Catalog, CatalogId, CatalogView, DEFAULT_MODEL, Funnel, Specimen, Work};
-use routescope_shared::view::specimen_name;
+use routescope_shared::view::{View, specimen_name};
 use std::sync::Arc;
 
 /// The catalog in view, which every part of these pages shares.
@@ -40,11 +40,7 @@ impl Shown {
     /// The address of a part of this catalog, with more keys.
     fn address(self, changes: &[(&str, &str)]) -> String {
         let id = self.id.to_string();
-        let keys =
-            [("page", "specimens"), ("catalog", id.as_str())].into_iter().chain(changes.iter().copied());
-        crate::url::query(
-            &keys.filter(|own| !own.1.is_empty()).map(|(key, value)| (key.into(), value.into())).collect(),
-        )
+        View::of(&[&[("page", "specimens"), ("catalog", id.as_str())], changes].concat()).to_string()
     }
 
     fn page_of(self, specimen: Specimen) -> String {
@@ -118,25 +114,6 @@ fn parts_of(shown: Shown) -> impl IntoView {
             </div>
             {remounted(content)}
         </div>
-    }
-}
-
-/// The jobs that `is_wanted` takes, unless they are done.
-fn unfinished(is_wanted: impl Fn(&Task) -> bool + Send + Sync + 'static) -> impl IntoView {
-    let lab = Lab::get();
-    let ids = move || {
-        Vec::from_iter(
-            lab.jobs
-                .read()
-                .iter()
-                .filter(|job| is_wanted(&job.task) && job.state != JobState::Done)
-                .map(|job| job.id),
-        )
-    };
-    view! {
-        <For each=ids key=|id| *id let:id>
-            <JobRow id />
-        </For>
     }
 }
 

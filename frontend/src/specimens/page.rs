@@ -1,14 +1,14 @@
 //! One specimen's page.
 
-use super::method::{DEFINITIONS, FORMULA, TIERS, glossary};
+use super::method::{FORMULA, TIERS, definitions};
 use super::parts::{MEASURES, measure_cells, name, quirks, relatives, status};
 use super::replies::{answers, reply};
-use super::{Shown, response, unfinished};
+use super::{Shown, response};
 use crate::api::{Remote, remote, when_ready};
 use crate::expert::contexts;
-use crate::jobs::Awaited;
+use crate::jobs::{Awaited, unfinished};
 use crate::lab::Lab;
-use crate::ui::Notice;
+use crate::ui::{Notice, failure_notice};
 use leptos::prelude::*;
 use routescope_shared::api::Action;
 use routescope_shared::format::sentence;
@@ -19,14 +19,7 @@ use routescope_shared::specimens::{Entry, NeuronContexts, Specimen, SpecimenView
 pub fn page(shown: Shown, name: &str) -> AnyView {
     let specimen = match name.parse::<Specimen>() {
         Ok(specimen) => specimen,
-        Err(error) => {
-            return view! {
-                <Notice title="This is no specimen" failed=true>
-                    <p>{sentence(&error.to_string())}</p>
-                </Notice>
-            }
-            .into_any();
-        }
+        Err(error) => return failure_notice("This is no specimen", sentence(&error.to_string())),
     };
     let view =
         remote::<Option<SpecimenView>>(move || Some(format!("catalogs/{}/specimens/{specimen}", shown.id)));
@@ -231,7 +224,7 @@ fn measurements(shown: Shown, view: &SpecimenView) -> impl IntoView + use<> {
                     <tbody>{rows.map(row).collect_view()}</tbody>
                 </table>
             </div>
-            {glossary(DEFINITIONS.into_iter().chain([("Tiers", TIERS), ("Steering", FORMULA)]))}
+            {definitions(&[("Tiers", TIERS), ("Steering", FORMULA)])}
             <p class="caption">
                 {format!(
                     "Each is a mean over the positions of the same unsteered reference text, on {}; no \

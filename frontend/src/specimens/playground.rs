@@ -2,13 +2,14 @@
 
 use super::Shown;
 use crate::lab::Lab;
-use crate::ui::{Submission, TextField};
+use crate::ui::{Submission, TextField, refusal};
 use crate::url::Url;
 use leptos::prelude::*;
 use routescope_shared::api::Action;
 use routescope_shared::format::sentence;
 use routescope_shared::job::{JobState, Task};
 use routescope_shared::specimens::{IDENTITY_PROMPT, Push, Site, Specimen, Work};
+use routescope_shared::view::specimen_name;
 
 /// The slider reaches this many times the catalog's dose. The field beside it takes any.
 const REACH: f32 = 3.0;
@@ -31,7 +32,7 @@ impl Fields {
 
 pub fn page(shown: Shown, name: Option<String>) -> impl IntoView {
     let (lab, url, catalog) = (Lab::get(), Url::get(), shown.catalog.get());
-    let start: Option<Specimen> = name.and_then(|name| name.replace(' ', "+").parse().ok());
+    let start: Option<Specimen> = name.and_then(|name| specimen_name(&name).parse().ok());
     let middle = |index| {
         Push::new(catalog.model.geometry.layers as u16 / 2, Site::Neuron(index), catalog.settings.dose)
     };
@@ -142,16 +143,7 @@ pub fn page(shown: Shown, name: Option<String>) -> impl IntoView {
                         "Save the specimen"
                     </button>
                 </div>
-                {move || {
-                    trouble()
-                        .map(|reason| {
-                            view! {
-                                <p class="refusal" role="alert">
-                                    {reason}
-                                </p>
-                            }
-                        })
-                }}
+                {move || trouble().map(refusal)}
             </form>
             <div class="columns streams" class:running=is_running aria-busy=move || is_running().to_string()>
                 <section class="card" id="steered">

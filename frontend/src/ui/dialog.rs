@@ -52,6 +52,20 @@ pub fn Dialog(
     }
 }
 
+/// Asks in the browser's own dialog.
+pub fn confirm(question: &str) -> bool {
+    window().confirm_with_message(question) == Ok(true)
+}
+
+/// Why something was not done.
+pub fn refusal(reason: String) -> impl IntoView {
+    view! {
+        <p class="refusal" role="alert">
+            {reason}
+        </p>
+    }
+}
+
 /// One form's action on its way to the server. A refusal leaves the form as it was.
 #[derive(Clone, Copy)]
 pub struct Submission {

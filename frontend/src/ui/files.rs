@@ -56,3 +56,8 @@ pub async fn read_files(files: &[File]) -> Result<Vec<Document>, String> {
     }
     Ok(documents)
 }
+
+/// For a button that takes one file. `None` if none was chosen.
+pub async fn read_single(files: &[File]) -> Option<Result<Document, String>> {
+    read_files(files).await.map(|mut documents| documents.pop()).transpose()
+}

@@ -1,11 +1,13 @@
 //! Small pieces that pages are made of.
 
+mod controls;
 mod dialog;
 pub mod files;
 mod icon;
 mod watch;
 
-pub use dialog::{Dialog, Submission};
+pub use controls::{Choice, Select, TextField, Toggle, options_of, plain_option};
+pub use dialog::{Dialog, Submission, confirm, refusal};
 pub use icon::Icon;
 pub use watch::{around, is_inside, is_near_view, size_of};
 
@@ -38,6 +40,25 @@ pub fn Notice(
     }
 }
 
+/// A [`Notice`] of one paragraph.
+pub fn notice(title: &str, text: &str) -> AnyView {
+    worded_notice(title, text.into(), false)
+}
+
+/// A [`Notice`] of what went wrong.
+pub fn failure_notice(title: &str, reason: String) -> AnyView {
+    worded_notice(title, reason, true)
+}
+
+fn worded_notice(title: &str, text: String, failed: bool) -> AnyView {
+    view! {
+        <Notice title failed>
+            <p>{text}</p>
+        </Notice>
+    }
+    .into_any()
+}
+
 #[component]
 pub fn Skeleton() -> impl IntoView {
     view! {
@@ -46,88 +67,6 @@ pub fn Skeleton() -> impl IntoView {
             <i></i>
             <i></i>
             <i></i>
-        </div>
-    }
-}
-
-/// A labelled list of options, each a value and its text.
-#[component]
-pub fn Select(
-    label: &'static str,
-    #[prop(into)] options: Signal<Vec<(String, String)>>,
-    #[prop(into)] value: Signal<String>,
-    #[prop(into)] on_change: Callback<String>,
-) -> impl IntoView {
-    let option = move |(own, text): (String, String)| {
-        view! {
-            <option value=own.clone() prop:selected=move || *value.read() == own>
-                {text}
-            </option>
-        }
-    };
-    view! {
-        <label class="field">
-            <span>{label}</span>
-            <select name=label on:change=move |event| on_change.run(event_target_value(&event))>
-                {move || options.get().into_iter().map(option).collect_view()}
-            </select>
-        </label>
-    }
-}
-
-#[component]
-pub fn TextField(
-    label: &'static str,
-    name: &'static str,
-    text: RwSignal<String>,
-    #[prop(optional)] hint: &'static str,
-) -> impl IntoView {
-    view! {
-        <label class="field">
-            <span>{label}</span>
-            <input name=name placeholder=hint bind:value=text />
-        </label>
-    }
-}
-
-/// A button that stays down while something is on.
-#[component]
-pub fn Toggle(
-    label: &'static str,
-    #[prop(into)] on: Signal<bool>,
-    #[prop(into)] on_change: Callback<bool>,
-) -> impl IntoView {
-    view! {
-        <button
-            class="toggle"
-            aria-pressed=move || on.get().to_string()
-            on:click=move |_| on_change.run(!on.get())
-        >
-            {label}
-        </button>
-    }
-}
-
-/// Buttons of which one is down, for a key of the address. Each is a value and its text.
-#[component]
-pub fn Choice(
-    key: &'static str,
-    options: &'static [(&'static str, &'static str)],
-    #[prop(into)] value: Signal<String>,
-) -> impl IntoView {
-    let url = crate::url::Url::get();
-    let button = move |&(own, label): &(&'static str, &'static str)| {
-        view! {
-            <Toggle
-                label
-                on=Signal::derive(move || value.get() == own)
-                on_change=move |_| url.push(&[(key, own)])
-            />
-        }
-    };
-    view! {
-        <div class="joined" role="group">
-            {options.iter().map(button).collect_view()}
         </div>
     }
 }
@@ -141,4 +80,15 @@ pub fn stat(name: &'static str, value: String, remark: String) -> impl IntoView 
             <span class="caption">{remark}</span>
         </div>
     }
+}
+
+/// Terms, each with what it stands for.
+pub fn glossary(terms: Vec<(&'static str, String)>) -> impl IntoView {
+    let entry = |(term, text): (&'static str, String)| {
+        view! {
+            <dt>{term}</dt>
+            <dd>{text}</dd>
+        }
+    };
+    view! { <dl>{terms.into_iter().map(entry).collect_view()}</dl> }
 }
