@@ -2,20 +2,23 @@
 
 mod changes;
 mod import;
+mod options;
 mod passages;
 mod routing;
+mod sources;
+mod uploads;
 
 pub use routing::{RoutingForm, RoutingIntake};
 
 use crate::imported::origin_note;
 use crate::jobs::capture_button;
-use crate::lab::Lab;
+use crate::lab::{Lab, short_name};
 use crate::page::Page;
 use crate::scope::Scope;
 use crate::ui::files::listed;
-use crate::ui::{Dialog, Icon, Notice};
+use crate::ui::{Dialog, Icon, Notice, Select};
 use crate::url::Url;
-use import::{ImportForm, Intake};
+use import::ImportForm;
 use leptos::ev;
 use leptos::prelude::*;
 use passages::PassageTable;
@@ -23,12 +26,13 @@ use routescope_shared::api::CorpusId;
 use routescope_shared::corpus::CorpusSummary;
 use routescope_shared::format::grouped;
 use routescope_shared::imported::rejection_count;
-use routing::{ModelPicker, rejections};
+use routing::rejections;
+use sources::TextIntake;
 
 #[component]
 pub fn Corpora() -> impl IntoView {
     let routing = expect_context::<RoutingIntake>();
-    let (lab, url, scope, intake) = (Lab::get(), Url::get(), Scope::new(), Intake::default());
+    let (lab, url, scope, intake) = (Lab::get(), Url::get(), Scope::new(), TextIntake::default());
     let adding = RwSignal::new(url.flag("add").get_untracked() && !lab.is_viewer.get_untracked());
     let has_files = move |event: &web_sys::DragEvent| {
         !lab.is_viewer.get_untracked()
@@ -43,9 +47,9 @@ pub fn Corpora() -> impl IntoView {
                 event.prevent_default();
                 let files = listed(event.data_transfer().and_then(|transfer| transfer.files()));
                 if routing.is_open.get_untracked() {
-                    return routing.take_files(files);
+                    return routing.uploads.add_files(files);
                 }
-                intake.take_files(files);
+                intake.uploads.add_files(files);
                 adding.set(true);
             }
         }),
@@ -82,6 +86,24 @@ pub fn Corpora() -> impl IntoView {
             .map(|details| details.imports.clone())
             .filter(|imports| !imports.is_empty())
     });
+    let changes = move || {
+        let imports = imports.get()?;
+        Some(view! {
+            <details id="imports">
+                <summary>"What importing changed"</summary>
+                {changes::records(&imports)}
+            </details>
+        })
+    };
+    let heading = move || {
+        let corpus = scope.corpus.get()?;
+        Some(view! {
+            <h1>
+                <bdi>{corpus.name.clone()}</bdi>
+            </h1>
+            {capture_button(lab, &corpus)}
+        })
+    };
     let rejected = move || {
         let (corpus, details) =
             (scope.corpus.get().filter(|own| own.imported.is_some())?, scope.details.read().ready()?);
@@ -108,33 +130,8 @@ pub fn Corpora() -> impl IntoView {
             <Show when=move || scope.corpus.read().is_some() fallback=nothing>
                 <div class="stack">
                     <section class="card">
-                        <header>
-                            {move || {
-                                scope
-                                    .corpus
-                                    .get()
-                                    .map(|corpus| {
-                                        view! {
-                                            <h1>
-                                                <bdi>{corpus.name.clone()}</bdi>
-                                            </h1>
-                                            {capture_button(lab, &corpus)}
-                                        }
-                                    })
-                            }}
-                        </header>
-                        {move || {
-                            imports
-                                .get()
-                                .map(|imports| {
-                                    view! {
-                                        <details id="imports">
-                                            <summary>"What importing changed"</summary>
-                                            {changes::records(&imports)}
-                                        </details>
-                                    }
-                                })
-                        }}
+                        <header>{heading}</header>
+                        {changes}
                         {move || origin_note(scope.origin())}
                         {rejected}
                         <PassageTable scope />
@@ -145,5 +142,27 @@ pub fn Corpora() -> impl IntoView {
         <Dialog title="Add text" open=adding wide=true>
             <ImportForm intake done />
         </Dialog>
+    }
+}
+
+/// There if the lab has more than one model.
+#[component]
+fn ModelPicker() -> impl IntoView {
+    let (lab, url) = (Lab::get(), Url::get());
+    let options =
+        move || Vec::from_iter(lab.models.get().into_iter().map(|name| (name.clone(), short_name(&name))));
+    let browse = move |name: String| {
+        url.follow("?page=corpora");
+        lab.show_model(&name);
+    };
+    view! {
+        <Show when=move || { lab.models.read().len() > 1 }>
+            <Select
+                label="Model"
+                options=Signal::derive(options)
+                value=Signal::derive(move || lab.model_name.get().unwrap_or_default())
+                on_change=browse
+            />
+        </Show>
     }
 }

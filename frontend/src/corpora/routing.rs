@@ -1,35 +1,23 @@
 //! Importing routing that another program recorded, and what an import rejected.
 
+use super::uploads::Uploads;
 use crate::imported::origin_note;
-use crate::lab::{Lab, short_name};
+use crate::lab::Lab;
 use crate::page::Page;
-use crate::ui::files::{FileButton, read_files};
-use crate::ui::{Select, Submission, TextField};
+use crate::ui::files::FileButton;
+use crate::ui::{Submission, TextField};
 use crate::url::Url;
 use leptos::prelude::*;
-use leptos::task::spawn_local;
 use routescope_shared::api::{Action, Outcome};
 use routescope_shared::corpus::MOST_REJECTED;
-use routescope_shared::import::Document;
 use routescope_shared::imported::{Arrivals, Receipt, Rejected, RoutingOptions, STUDY_MODEL, Shape};
-use web_sys::{File, SubmitEvent};
+use web_sys::SubmitEvent;
 
 /// The dialog's state. It belongs to the shell, since an import of another model makes the page anew.
 #[derive(Clone, Copy, Default)]
 pub struct RoutingIntake {
     pub is_open: RwSignal<bool>,
-    documents: RwSignal<Vec<Document>>,
-    unreadable: RwSignal<Option<String>>,
-}
-
-impl RoutingIntake {
-    pub fn take_files(self, files: Vec<File>) {
-        spawn_local(async move {
-            let read = read_files(&files).await;
-            self.unreadable
-                .set(read.map(|documents| self.documents.update(|all| all.extend(documents))).err());
-        });
-    }
+    pub(super) uploads: Uploads,
 }
 
 #[component]
@@ -59,7 +47,7 @@ pub fn RoutingForm(intake: RoutingIntake) -> impl IntoView {
         if options.shape.is_none() && [layers, experts, top_k].into_iter().any(|text| typed(text).is_some()) {
             return Err("A shape is three whole numbers: layers, experts and how many are chosen.".into());
         }
-        match intake.documents.get() {
+        match intake.uploads.documents.get() {
             documents if documents.is_empty() => Err("Choose a file first.".into()),
             documents => Ok(Action::ImportRouting { documents, options }),
         }
@@ -70,7 +58,7 @@ pub fn RoutingForm(intake: RoutingIntake) -> impl IntoView {
         submission.send(action(), move |outcome| {
             let Outcome::Receipt(own) = outcome else { return };
             if let Some(first) = own.corpora.first() {
-                intake.documents.set(Vec::new());
+                intake.uploads.documents.set(Vec::new());
                 lab.show_model(&first.origin.model);
                 url.follow(&format!("?page=corpora&corpus={}", first.id));
             }
@@ -85,12 +73,12 @@ pub fn RoutingForm(intake: RoutingIntake) -> impl IntoView {
                  totals, as JSON or JSON Lines. No weights are needed, and importing twice adds nothing."
             </p>
             <div class="toolbar">
-                <FileButton label="Choose files…" multiple=true on_files=move |files| intake.take_files(files) />
+                <FileButton label="Choose files…" multiple=true on_files=move |files| intake.uploads.add_files(files) />
                 <span class="muted">"or drop them here"</span>
             </div>
-            {super::import::document_chips(intake.documents)}
+            {intake.uploads.chips()}
             <p class="refusal" role="alert">
-                {intake.unreadable}
+                {intake.uploads.remark}
             </p>
             <div class="setting">
                 <TextField label="Model" name="model" text=model hint="A hub id or a folder" />
@@ -172,26 +160,4 @@ pub fn rejections(count: Option<String>, rejected: &[Rejected]) -> impl IntoView
             </details>
         }
     })
-}
-
-/// There if the lab has more than one model.
-#[component]
-pub fn ModelPicker() -> impl IntoView {
-    let (lab, url) = (Lab::get(), Url::get());
-    let options =
-        move || Vec::from_iter(lab.models.get().into_iter().map(|name| (name.clone(), short_name(&name))));
-    let browse = move |name: String| {
-        url.follow("?page=corpora");
-        lab.show_model(&name);
-    };
-    view! {
-        <Show when=move || { lab.models.read().len() > 1 }>
-            <Select
-                label="Model"
-                options=Signal::derive(options)
-                value=Signal::derive(move || lab.model_name.get().unwrap_or_default())
-                on_change=browse
-            />
-        </Show>
-    }
 }
