@@ -129,7 +129,8 @@ fn taste(captured: Arc<Captured>, chosen: Chosen, baseline: Baseline) -> impl In
     };
     view! {
         <section class="card passage taste">
-            {text.whole()} <footer>
+            {text.whole()}
+            <footer>
                 <div>{caption}</div>
                 <a class="button primary" href=Page::Explorer.link(&[])>
                     "Open in the explorer"

@@ -2,28 +2,25 @@
 
 mod clock;
 mod divergence;
+mod film;
 mod stage;
 mod traveller;
 
-use crate::figure::{Cell, Chart, Table, save_gif};
+use crate::figure::Chart;
 use crate::imported::origin_note;
 use crate::lab::Lab;
 use crate::page::{Page, expert_link};
 use crate::passage::{Captured, Focus, Opened, PassageGate, PassagePicker, PasteButton, SECOND, TokenText};
 use crate::scope::SIDE_HUES;
-use crate::theme::Theme;
 use crate::ui::{Choice, Icon, remounted};
 use crate::url::Url;
 use clock::{Clock, Transport};
 use divergence::DivergencePanel;
+use film::film_button;
 use leptos::prelude::*;
-use leptos::task::spawn_local;
 use routescope_shared::ids::ExpertId;
 use std::sync::Arc;
 use traveller::Traveller;
-
-/// In CSS pixels, whatever the window's.
-const FILM_WIDTH: f64 = 860.0;
 
 #[component]
 pub fn Animation() -> impl IntoView {
@@ -70,24 +67,11 @@ pub fn Animation() -> impl IntoView {
         )
     };
     let table = move || {
-        let mut rows = Vec::new();
-        for traveller in travellers {
-            let Some(traveller) = &*traveller.read() else { continue };
-            for (used, &layer) in traveller.rows.iter().zip(&geometry.read_value().routed_layers) {
-                let names = || [&traveller.title, &traveller.name].map(|text| Cell::Text(text.clone()));
-                rows.extend(used.iter().map(|&(id, weight)| {
-                    let weight = Cell::Number(traveller.is_weighted.then_some(weight.into()));
-                    names()
-                        .into_iter()
-                        .chain(Cell::numbers([layer.into(), id.into()]))
-                        .chain([weight])
-                        .collect()
-                }));
-            }
-        }
-        Table::new(
-            ["passage", "token", "layer", "expert", if follows_token.get() { "gate" } else { "firing_rate" }],
-            rows,
+        let travellers = travellers.map(|traveller| traveller.read());
+        traveller::table(
+            &Vec::from_iter(travellers.iter().flat_map(|held| held.as_ref())),
+            &geometry.read_value().routed_layers,
+            if follows_token.get() { "gate" } else { "firing_rate" },
         )
     };
     let text = move |index: usize| {
@@ -95,33 +79,8 @@ pub fn Animation() -> impl IntoView {
             move |captured| panel(captured, sides[index], tokens[index], travellers[index], clock).into_any();
         view! { <PassageGate opened=sides[index] children=content /> }
     };
-    let second = move || match has_other.get() {
-        true => view! {
-            <PassagePicker opened=sides[1] />
-            <button
-                class="quiet icon-only"
-                aria-label="Remove the second passage"
-                on:click=move |_| url.push(&SECOND.map(|key| (key, "")))
-            >
-                {Icon::Close.view()}
-            </button>
-        }
-        .into_any(),
-        false => {
-            let add = move |_| {
-                _ = sides[0]
-                    .passage()
-                    .map(|passage| url.push(&[(SECOND[0], &passage.counterpart().to_string())]))
-            };
-            view! {
-                <button on:click=add title="It starts as the same words in the other layout, or as the next import">
-                    {Icon::Columns.view()}
-                    "Add a second passage"
-                </button>
-            }
-            .into_any()
-        }
-    };
+    let second =
+        move || if has_other.get() { second_picker(url, sides[1]) } else { add_button(url, sides[0]) };
     let mode = Signal::derive(move || if follows_token.get() { "token" } else { "passage" }.to_string());
     view! {
         <div class="toolbar">
@@ -165,6 +124,35 @@ pub fn Animation() -> impl IntoView {
     }
 }
 
+fn second_picker(url: Url, second: Opened) -> AnyView {
+    view! {
+        <PassagePicker opened=second />
+        <button
+            class="quiet icon-only"
+            aria-label="Remove the second passage"
+            on:click=move |_| url.push(&SECOND.map(|key| (key, "")))
+        >
+            {Icon::Close.view()}
+        </button>
+    }
+    .into_any()
+}
+
+fn add_button(url: Url, first: Opened) -> AnyView {
+    let add = move |_| {
+        if let Some(passage) = first.passage() {
+            url.push(&[(SECOND[0], &passage.counterpart().to_string())]);
+        }
+    };
+    view! {
+        <button on:click=add title="It starts as the same words in the other layout, or as the next import">
+            {Icon::Columns.view()}
+            "Add a second passage"
+        </button>
+    }
+    .into_any()
+}
+
 /// The text to pick a token from, and links to the experts that are lit.
 fn panel(
     captured: Arc<Captured>,
@@ -196,51 +184,12 @@ fn panel(
     };
     let hue = SIDE_HUES[usize::from(opened.key == SECOND[0])];
     view! {
-        <section class=format!(
-            "card passage brief hue-{hue}",
-        )>
-            {text.whole()} <footer>
+        <section class=format!("card passage brief hue-{hue}")>
+            {text.whole()}
+            <footer>
                 <span class="links lit">{experts}</span>
                 <a href=explain hidden=is_imported>"Explain this token"</a>
             </footer>
         </section>
-    }
-}
-
-fn film_button(
-    rows: usize,
-    frame: impl Fn(f64, f64, &crate::theme::Palette) -> crate::figure::Figure + Copy + 'static,
-) -> impl IntoView {
-    let (palette, progress) = (Theme::get().palette, RwSignal::new(None));
-    let save = move |_| {
-        let palette = palette.get();
-        // Each row rests, and then takes three frames to give way to the next.
-        let moves = |row: usize| {
-            [(0.0, if row + 1 == rows { 200 } else { 45 }), (0.16, 6), (0.5, 6), (0.84, 6)]
-                .map(|(part, delay)| (row as f64 + part, delay))
-        };
-        let times: Vec<(f64, u16)> = (0..rows).flat_map(moves).take(4 * rows - 3).collect();
-        spawn_local(async move {
-            // The frames stop if the page is left meanwhile.
-            let frames = times.iter().map_while(|&(position, delay)| {
-                progress
-                    .try_set(Some(100.0 * position / rows as f64))
-                    .is_none()
-                    .then(|| (untrack(|| frame(position, FILM_WIDTH, &palette)), delay))
-            });
-            _ = save_gif(
-                "routing",
-                frames,
-                palette.surface,
-                &[palette.ink, palette.muted, palette.hue(SIDE_HUES[0]), palette.hue(SIDE_HUES[1])],
-            )
-            .await;
-            progress.try_set(None);
-        });
-    };
-    view! {
-        <button class="quiet" disabled=move || progress.read().is_some() on:click=save>
-            {move || progress.get().map_or("GIF".into(), |percent: f64| format!("{percent:.0}%"))}
-        </button>
     }
 }

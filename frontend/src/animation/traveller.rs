@@ -1,5 +1,6 @@
 //! What goes through the layers: one token, or a whole passage.
 
+use crate::figure::{Cell, Table};
 use crate::passage::{Captured, full_title};
 use routescope_shared::text::TokenClass;
 use std::sync::Arc;
@@ -54,4 +55,23 @@ impl Traveller {
             rows: (0..geometry.rows()).map(row).collect(),
         }
     }
+}
+
+/// A row for each expert that a traveller uses. `measure` heads the column of weights.
+pub fn table(travellers: &[&Traveller], layers: &[u16], measure: &str) -> Table {
+    let mut rows = Vec::new();
+    for Traveller { name, title, rows: used, is_weighted, .. } in travellers {
+        for (used, &layer) in used.iter().zip(layers) {
+            rows.extend(used.iter().map(|&(expert, weight)| {
+                vec![
+                    Cell::Text(title.clone()),
+                    Cell::Text(name.clone()),
+                    Cell::Number(Some(layer.into())),
+                    Cell::Number(Some(expert.into())),
+                    Cell::Number(is_weighted.then_some(weight.into())),
+                ]
+            }));
+        }
+    }
+    Table::new(["passage", "token", "layer", "expert", measure], rows)
 }

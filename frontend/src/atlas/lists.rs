@@ -7,7 +7,8 @@ use leptos::prelude::*;
 use routescope_shared::geometry::Geometry;
 use routescope_shared::group_rates::per_million;
 
-pub fn listed(
+/// With a tick for each, which puts it in the group.
+pub fn expert_table(
     cells: &[usize],
     measured: &Measured,
     geometry: &Geometry,

@@ -1,7 +1,7 @@
 //! The atlas's numbers: one measure for every expert, on one set of passages or as a difference.
 
 use routescope_shared::corpus::CorpusTotals;
-use routescope_shared::format::{fine_percent, signed, significant};
+use routescope_shared::format::{counted, fine_percent, signed, significant};
 use routescope_shared::sums::Activity;
 use routescope_shared::text::TokenClass;
 use std::sync::Arc;
@@ -88,6 +88,32 @@ impl Measured {
 
     pub fn in_set(&self, set: usize, cell: usize) -> Option<f64> {
         self.measure.of(self.activity(set, cell))
+    }
+
+    /// The cells with the highest values and those with the lowest, each from its end.
+    pub fn extremes(&self, count: usize) -> [Vec<usize>; 2] {
+        let mut cells: Vec<(usize, f64)> =
+            self.values.iter().enumerate().filter_map(|(cell, value)| Some((cell, (*value)?))).collect();
+        cells.sort_by(|a, b| b.1.total_cmp(&a.1));
+        let ranked = || cells.iter().map(|&(cell, _)| cell);
+        [ranked().take(count).collect(), ranked().rev().take(count).collect()]
+    }
+
+    /// A sentence on the size of each set.
+    pub fn sizes(&self, with_passages: bool) -> String {
+        let size = |(name, totals): &(String, Arc<CorpusTotals>)| {
+            let [tokens, bare] =
+                [totals.sums.tokens, totals.sums.bare_tokens].map(|all| u64::from(all.iter().sum::<u32>()));
+            let mut text = format!("{name}: {}", counted(tokens, "token"));
+            if with_passages {
+                text += &format!(" in {}", counted(totals.passages, "passage"));
+            }
+            if bare > 0 && self.measure != Measure::Rate {
+                text += &format!(", with REAP for {}", counted(tokens - bare, "token"));
+            }
+            text + ". "
+        };
+        self.sets.iter().map(size).collect()
     }
 
     /// Such as `prose − verse`.

@@ -23,20 +23,11 @@ pub fn contexts(contexts: &[Context], group: Option<&str>, top: Option<f32>) -> 
         let (passage, token) =
             (context.passage.to_string(), group.map(|_| context.token.to_string()).unwrap_or_default());
         let (before, after) = context.pieces.split_at(context.focus);
+        let group = group.unwrap_or_default();
+        let address =
+            Page::Explorer.link(&[("passage", &passage), ("token", &token), ("group", group), ("off", "")]);
         view! {
-            <a
-                class="context"
-                title=context.title.clone()
-                href=Page::Explorer
-                    .link(
-                        &[
-                            ("passage", &passage),
-                            ("token", &token),
-                            ("group", group.unwrap_or_default()),
-                            ("off", ""),
-                        ],
-                    )
-            >
+            <a class="context" title=context.title.clone() href=address>
                 <small>{top.map(|_| significant(context.strength.into(), 3))}</small>
                 <span class="before">
                     <bdi>{before.iter().map(piece).collect_view()}</bdi>

@@ -4,7 +4,7 @@ use crate::figure::{Anchor, Area, Cell, ColourScale, Figure, Label, Table};
 use crate::passage::Captured;
 use crate::theme::Palette;
 use routescope_shared::format::{grouped, shortened};
-use routescope_shared::lens::{LensWindow, WINDOW_TOKENS};
+use routescope_shared::lens::{LensWindow, Prediction, WINDOW_TOKENS};
 use routescope_shared::text::visible;
 use std::ops::Range;
 
@@ -105,7 +105,7 @@ pub fn draw(
 
 /// The whole window, which is wider than the grid.
 pub fn table(window: &LensWindow, captured: &Captured) -> Table {
-    let row = |(index, prediction): (usize, &routescope_shared::lens::Prediction)| {
+    let row = |(index, prediction): (usize, &Prediction)| {
         let (token, layer) =
             (window.first_token + index / window.layers.len(), window.layers[index % window.layers.len()]);
         let guess = window.spellings.get(&prediction.top_ids[0]).cloned().unwrap_or_default();

@@ -3,6 +3,7 @@
 mod catalog;
 mod controls;
 mod method;
+mod neighbours;
 mod page;
 mod parts;
 mod playground;

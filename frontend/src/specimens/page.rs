@@ -1,7 +1,8 @@
 //! One specimen's page.
 
 use super::method::{FORMULA, TIERS, definitions};
-use super::parts::{MEASURES, measure_cells, name, quirks, relatives, status};
+use super::neighbours::neighbours;
+use super::parts::{MEASURES, measure_cells, name, quirks, status};
 use super::replies::{answers, reply};
 use super::{Shown, response};
 use crate::api::{Remote, remote, when_ready};
@@ -9,6 +10,7 @@ use crate::expert::contexts;
 use crate::jobs::{Awaited, unfinished};
 use crate::lab::Lab;
 use crate::ui::{Notice, failure_notice};
+use crate::url::Url;
 use leptos::prelude::*;
 use routescope_shared::api::Action;
 use routescope_shared::format::sentence;
@@ -23,29 +25,7 @@ pub fn page(shown: Shown, name: &str) -> AnyView {
     };
     let view =
         remote::<Option<SpecimenView>>(move || Some(format!("catalogs/{}/specimens/{specimen}", shown.id)));
-    // The first view of a specimen that the catalog has is what examines it.
-    let (lab, examine) = (Lab::get(), shown.task(Work::Examine(specimen)));
-    let is_lacking = Memo::new(move |_| match &*view.read() {
-        Remote::Ready(own) => own
-            .as_ref()
-            .as_ref()
-            .is_some_and(|own| own.identity.is_none() || own.responses.is_empty() || own.contexts.is_none()),
-        _ => false,
-    });
-    let is_embedded = crate::url::Url::get().is_embedded();
-    Effect::new(move |has_asked: Option<bool>| {
-        let has_job =
-            lab.jobs.read_untracked().iter().any(|job| job.task == examine && job.state != JobState::Done);
-        let asks = is_lacking.get()
-            && has_asked != Some(true)
-            && !has_job
-            && !lab.is_viewer.get_untracked()
-            && !is_embedded;
-        if asks {
-            lab.send(Action::Start(examine.clone()));
-        }
-        asks || has_asked == Some(true)
-    });
+    examine_once(shown.task(Work::Examine(specimen)), view);
     let content = move |view: std::sync::Arc<Option<SpecimenView>>| match &*view {
         Some(view) => document(shown, view).into_any(),
         None => view! {
@@ -56,6 +36,24 @@ pub fn page(shown: Shown, name: &str) -> AnyView {
         .into_any(),
     };
     when_ready(view, content).into_any()
+}
+
+/// The first view of a specimen that the catalog has is what examines it.
+fn examine_once(examine: Task, view: ReadSignal<Remote<Option<SpecimenView>>>) {
+    let (lab, is_embedded) = (Lab::get(), Url::get().is_embedded());
+    let is_lacking = Memo::new(move |_| match view.read().ready().as_deref() {
+        Some(Some(view)) => view.identity.is_none() || view.responses.is_empty() || view.contexts.is_none(),
+        _ => false,
+    });
+    let mut has_asked = false;
+    Effect::new(move || {
+        let has_job =
+            lab.jobs.read_untracked().iter().any(|job| job.task == examine && job.state != JobState::Done);
+        if is_lacking.get() && !has_asked && !has_job && !lab.is_viewer.get_untracked() && !is_embedded {
+            has_asked = true;
+            lab.send(Action::Start(examine.clone()));
+        }
+    });
 }
 
 fn document(shown: Shown, view: &SpecimenView) -> impl IntoView + use<> {
@@ -118,50 +116,6 @@ fn document(shown: Shown, view: &SpecimenView) -> impl IntoView + use<> {
             </div>
             {measurements(shown, view)}
         </article>
-    }
-}
-
-fn neighbours(shown: Shown, view: &SpecimenView) -> impl IntoView + use<> {
-    let list = |found: &[(Entry, f32)], none: &'static str| match found.is_empty() {
-        true => view! { <p class="muted">{none}</p> }.into_any(),
-        false => relatives(shown, found.iter().map(|(entry, similarity)| (entry, Some(*similarity)))),
-    };
-    let cousins = match view.cousins.is_empty() {
-        true => {
-            view! { <p class="muted">"No other specimen shares a neuron with this one yet."</p> }.into_any()
-        }
-        false => relatives(shown, view.cousins.iter().map(|entry| (entry, None))),
-    };
-    view! {
-        <section class="card" id="neighbours">
-            <h2>"Nearest neighbours"</h2>
-            <p class="caption">
-                "Similarity runs from −1 to 1, where 1 is identical. These are leads, not shared mechanisms. "
-                <a href=shown.address(&[("view", "method")])>"How profiles are built"</a>
-            </p>
-            <div class="columns">
-                <div>
-                    <div id="by-quirks">
-                        <h3>"By word quirks"</h3>
-                        {list(&view.by_quirks, "The catalog has no other specimen.")}
-                    </div>
-                    <div id="shadow">
-                        <h3>"Its shadow, apart from the ten: the opposite dose"</h3>
-                        {list(view.shadow.as_slice(), "Not scanned yet.")}
-                    </div>
-                </div>
-                <div>
-                    <div id="by-replies">
-                        <h3>"By replies"</h3>
-                        {list(&view.by_replies, "This takes a finished test, here and in another specimen.")}
-                    </div>
-                    <div id="cousins">
-                        <h3>"Cousins: specimens that share a neuron"</h3>
-                        {cousins}
-                    </div>
-                </div>
-            </div>
-        </section>
     }
 }
 

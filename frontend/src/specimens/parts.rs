@@ -72,22 +72,3 @@ pub fn measure_cells(Measures { kl, agreement, delta_nll, entropy }: Measures) -
     ];
     texts.map(|text| view! { <td class="measure">{text}</td> })
 }
-
-/// Specimens with their first quirks, and with their similarities if they have any.
-pub fn relatives<'a>(shown: Shown, found: impl Iterator<Item = (&'a Entry, Option<f32>)>) -> AnyView {
-    let row = |(entry, similarity): (&Entry, Option<f32>)| {
-        view! {
-            <tr>
-                <td>{name(shown, entry)}" "{status(entry.status)}</td>
-                <td>{similarity.map(|own| format!("{own:.2}").replace('-', "−"))}</td>
-                <td class="wide">{quirks(&entry.boosted[..4])}</td>
-            </tr>
-        }
-    };
-    view! {
-        <table class="list relatives">
-            <tbody>{found.map(row).collect_view()}</tbody>
-        </table>
-    }
-    .into_any()
-}
