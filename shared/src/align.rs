@@ -1,6 +1,6 @@
 //! Lines up two versions of a passage.
 
-use crate::relay::is_unspaced;
+use crate::spacing::is_unspaced;
 use crate::text::{Span, spelling};
 use crate::verses::{Verse, numbering};
 use imara_diff::{Algorithm, Diff, InternedInput};

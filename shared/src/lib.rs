@@ -47,6 +47,7 @@ pub mod report;
 pub mod rewrite;
 pub mod routing;
 pub mod site;
+pub mod spacing;
 pub mod specimens;
 pub mod story;
 pub mod sums;

@@ -1,5 +1,6 @@
 //! Lays the same words out again, as verse or as prose, with or without verse numbers.
 
+use crate::spacing::{Mark, flow, pauses};
 use crate::text::spelling;
 use crate::verses::{Verse, fit};
 use serde::{Deserialize, Serialize};
@@ -30,6 +31,18 @@ impl Layout {
             Self::Prose => "prose",
         }
     }
+
+    pub fn named(name: &str) -> Option<Self> {
+        [Self::Verse, Self::Prose].into_iter().find(|layout| layout.name() == name)
+    }
+
+    /// What stands between two verses.
+    pub fn separator(self) -> char {
+        match self {
+            Self::Verse => '\n',
+            Self::Prose => ' ',
+        }
+    }
 }
 
 /// Changes only white space and verse numbers. `None` keeps that aspect, and so does asking for what
@@ -51,8 +64,8 @@ pub fn relay(
         return (lay(text, true), Vec::new());
     };
     let append = |out: &mut String, words: &str| {
-        if layout.is_some() && !out.is_empty() && !words.is_empty() {
-            out.push(if layout == Some(Layout::Verse) { '\n' } else { ' ' });
+        if !out.is_empty() && !words.is_empty() {
+            out.extend(layout.map(Layout::separator));
         }
         *out += words;
     };
@@ -102,21 +115,6 @@ fn number_start(gap: &str) -> Option<usize> {
     (gap[start..].contains(char::is_numeric) && !ends_a_heading).then_some(start)
 }
 
-/// The words on one line, with single spaces.
-pub fn flow(text: &str) -> String {
-    let mut out = String::with_capacity(text.len());
-    for line in text.lines() {
-        for (index, word) in line.split_whitespace().enumerate() {
-            let closes_up = index == 0 && out.ends_with(is_unspaced) && word.starts_with(is_unspaced);
-            if !out.is_empty() && !closes_up {
-                out.push(' ');
-            }
-            out += word;
-        }
-    }
-    out
-}
-
 fn lineate(prose: &str) -> String {
     let (mut out, mut start) = (String::new(), 0);
     for (gap, pause) in pauses(prose) {
@@ -137,56 +135,6 @@ fn lineate(prose: &str) -> String {
         }
     }
     out + &prose[start..]
-}
-
-/// Chinese and Japanese characters and punctuation, which are written without spaces.
-pub fn is_unspaced(letter: char) -> bool {
-    matches!(letter, '\u{2E80}'..='\u{9FFF}' | '\u{FF00}'..='\u{FFEF}' | '\u{20000}'..='\u{3FFFF}')
-}
-
-/// How natural a place is for a break. The greater is the better.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Pause {
-    /// 2 for any number of blank lines.
-    pub(crate) line_ends: usize,
-    pub(crate) mark: Mark,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Mark {
-    None,
-    Clause,
-    Sentence,
-}
-
-/// The white space between words, and the empty place after Chinese or Japanese punctuation.
-pub fn pauses(text: &str) -> impl Iterator<Item = (Range<usize>, Pause)> {
-    let closes = |c: char| "\"'”’)]»」』）".contains(c);
-    let stops = |c: char| "。！？，；：".contains(c);
-    let mut start = text.len() - text.trim_start().len();
-    std::iter::from_fn(move || {
-        let rest = &text[start..];
-        let after = rest[rest.find(|c: char| c.is_whitespace() || stops(c))?..].trim_start_matches(stops);
-        let after = after.trim_start_matches(closes);
-        let (word, next) = (rest[..rest.len() - after.len()].trim_end_matches(closes), after.trim_start());
-        let gap = text.len() - after.len()..text.len() - next.len();
-        let mark = match word.chars().next_back() {
-            Some('.') if is_abbreviation(word) => Mark::None,
-            Some('.' | '!' | '?' | '…') if next.starts_with(char::is_lowercase) => Mark::Clause,
-            Some('.' | '!' | '?' | '…' | '。' | '！' | '？' | '।' | '؟' | '׃') => Mark::Sentence,
-            Some(',' | ';' | ':' | '—' | '，' | '；' | '：' | '،') => Mark::Clause,
-            _ => Mark::None,
-        };
-        let line_ends = text[gap.clone()].matches('\n').take(2).count();
-        start = gap.end;
-        (!next.is_empty()).then_some((gap, Pause { line_ends, mark }))
-    })
-}
-
-fn is_abbreviation(word: &str) -> bool {
-    let word = word.trim_matches(|c: char| !c.is_alphanumeric());
-    let is_initial = word.len() == 1 && word != "I" && word.starts_with(char::is_uppercase);
-    is_initial || ["Mr", "Mrs", "Ms", "Dr", "St", "Prof", "e.g", "i.e", "cf"].contains(&word)
 }
 
 #[cfg(test)]

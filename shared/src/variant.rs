@@ -62,8 +62,7 @@ impl FromStr for Variant {
             let mut variant = Self::from(parts.next()?.parse::<PassageId>().ok()?);
             for part in parts {
                 match part {
-                    "verse" => variant.layout = Some(Layout::Verse),
-                    "prose" => variant.layout = Some(Layout::Prose),
+                    "verse" | "prose" => variant.layout = Layout::named(part),
                     "numbered" | "unnumbered" => variant.numbers = Some(part == "numbered"),
                     _ => variant.knockout.extend(ExpertId::parse_list(part).ok()?),
                 }

@@ -1,6 +1,6 @@
 //! Where to cut a long text.
 
-use routescope_shared::relay::pauses;
+use routescope_shared::spacing::pauses;
 use routescope_shared::verses::Verse;
 use std::ops::Range;
 

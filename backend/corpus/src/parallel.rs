@@ -6,7 +6,9 @@ use crate::label::{is_key, label, set_label};
 use crate::scripture::{self, join, verse_range};
 use crate::{Reference, labels, pattern};
 use anyhow::{Context, Result, bail, ensure};
-use routescope_shared::relay::{Layout, flow};
+use routescope_shared::filter::folded;
+use routescope_shared::relay::Layout;
+use routescope_shared::spacing::flow;
 use serde_json::{Map, Value};
 
 pub fn is_parallel(opening: &str) -> bool {
@@ -45,11 +47,9 @@ fn add_version(
         };
         set_label(&mut own, &key.to_lowercase(), value.as_object().map_or(Some(value.clone()), of_version));
     }
-    let layout = match label(&own, "layout").map(|layout| layout.trim().to_lowercase()).as_deref() {
-        None | Some("verse") => Layout::Verse,
-        Some("prose") => Layout::Prose,
-        Some(other) => bail!("the layout is {other:?}, not \"verse\" or \"prose\""),
-    };
+    let layout = label(&own, "layout").map_or("verse".into(), |layout| folded(&layout));
+    let layout = Layout::named(&layout)
+        .with_context(|| format!("the layout is {layout:?}, not \"verse\" or \"prose\""))?;
     let (text, verses) = join(numbered_words(verses, intake)?, layout);
     let mut labels = match typed.parse::<Reference>() {
         Ok(reference) if reference.verses.is_none() => {

@@ -1,6 +1,7 @@
 //! The same passage with and without verse numbers.
 
-use crate::relay::{Layout, Mark, Pause, pauses, relay};
+use crate::relay::{Layout, relay};
+use crate::spacing::{Mark, Pause, pauses};
 use crate::verses::{Verse, fit};
 use std::ops::Range;
 

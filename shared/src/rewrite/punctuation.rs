@@ -1,6 +1,6 @@
 //! Takes the punctuation out.
 
-use crate::relay::is_unspaced;
+use crate::spacing::is_unspaced;
 
 const LINE_BREAKS: [char; 7] = ['\n', '\r', '\u{B}', '\u{C}', '\u{85}', '\u{2028}', '\u{2029}'];
 
@@ -124,7 +124,7 @@ mod tests {
             let out = unpunctuated(&text);
             assert_eq!((kept(&out), latin_words(&out)), (kept(&text), latin_words(&text)));
             assert_eq!(unpunctuated(&out), out);
-            let tidy: Vec<String> = text.lines().map(crate::relay::flow).collect();
+            let tidy: Vec<String> = text.lines().map(crate::spacing::flow).collect();
             for line in unpunctuated(&tidy.join("\n")).lines() {
                 assert!(line == line.trim() && !line.contains("  "), "{line:?}");
             }

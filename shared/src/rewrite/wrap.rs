@@ -1,6 +1,6 @@
 //! Hard-wraps prose, which gives it line ends that mean nothing.
 
-use crate::relay::{flow, is_unspaced};
+use crate::spacing::{flow, is_unspaced};
 
 const LINE_CHARS: usize = 72;
 

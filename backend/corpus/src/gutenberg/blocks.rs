@@ -3,7 +3,8 @@
 use super::lines::{self, indent, with_turnovers};
 use crate::changes::Changes;
 use crate::pattern;
-use routescope_shared::relay::{Layout, flow};
+use routescope_shared::relay::Layout;
+use routescope_shared::spacing::flow;
 use std::rc::Rc;
 
 /// A section is named by this many of the headings above it.

@@ -1,6 +1,7 @@
 //! Tells verse from wrapped prose by the shape of a paragraph's lines.
 
-use routescope_shared::relay::{Layout, is_unspaced};
+use routescope_shared::relay::Layout;
+use routescope_shared::spacing::is_unspaced;
 
 /// Books are wrapped at 65 to 75 columns. A line that could take the next word within this was ended by choice.
 const NARROW: usize = 52;

@@ -9,7 +9,7 @@ use crate::intake::{Intake, Unit};
 use crate::{labels, pattern};
 use anyhow::Result;
 use regex::Regex;
-use routescope_shared::relay::flow;
+use routescope_shared::spacing::flow;
 
 pub(crate) use mirror::DEFAULT_MIRROR;
 pub use mirror::{fetch, mirror};

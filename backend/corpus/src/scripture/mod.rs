@@ -138,7 +138,7 @@ pub(crate) fn join(
     let (mut text, mut verses) = (String::new(), Vec::new());
     for ((first, last), words) in numbered {
         if !text.is_empty() {
-            text.push(if layout == Layout::Verse { '\n' } else { ' ' });
+            text.push(layout.separator());
         }
         verses.push(Verse { first, last, span: [text.len() as u32, (text.len() + words.len()) as u32] });
         text += &words;

@@ -47,7 +47,7 @@ fn the_starter_paraphrases_are_digit_free_prose_that_covers_the_king_james_verse
 fn very_many_verses_are_stored_and_cut_in_one_pass() {
     let verses: Vec<_> =
         (1..=60_000).map(|n| serde_json::json!({ "n": n, "text": "Rain came down." })).collect();
-    let line = serde_json::json!({ "ref": "Ode", "versions": { "Long": verses } }).to_string();
+    let line = serde_json::json!({ "ref": "#1", "versions": { "Long": verses } }).to_string();
     assert_eq!(read("a.jsonl", &line).passages[0].verses().len(), 60_000);
     let options = ImportOptions { passage_characters: Some(20), ..Default::default() };
     let pieces = try_read("a.jsonl", &line, &options).unwrap().passages;

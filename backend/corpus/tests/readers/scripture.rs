@@ -34,7 +34,7 @@ fn every_style_of_numbering_gives_the_same_verses() {
         );
         assert!(text.replace('\r', "").contains(texts(&import)[0]), "{text}");
         let bare = try_read("paste", &text, &dropping_numbers()).unwrap();
-        assert_eq!(routescope_shared::relay::flow(texts(&bare)[0]), [a, b, c].join(" "), "{text}");
+        assert_eq!(routescope_shared::spacing::flow(texts(&bare)[0]), [a, b, c].join(" "), "{text}");
         assert!(change(&bare, "Dropped verse numbers (digits removed)").count >= 2);
     }
 }

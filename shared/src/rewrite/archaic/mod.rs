@@ -111,8 +111,8 @@ mod tests {
     #[test]
     fn verbs_in_eth_get_their_modern_spelling() {
         let old = "maketh runneth carrieth goeth passeth loveth seeth lieth prayeth teacheth fixeth openeth \
-            desireth \
-            visiteth singeth changeth breatheth tasteth trembleth excelleth telleth addeth guideth sheweth oweth";
+            desireth visiteth singeth changeth breatheth tasteth trembleth excelleth telleth addeth guideth \
+            sheweth oweth";
         let new = "makes runs carries goes passes loves sees lies prays teaches fixes opens desires \
             visits sings changes breathes tastes trembles excels tells adds guides shows owes";
         assert_eq!(modernised(old), new);

@@ -66,8 +66,8 @@ fn has_silent_e(stem: &str) -> bool {
         _ => !ends_in(
             stem,
             "visit herit merit profit benefit limit habit hibit posit credit vomit solicit spirit worship \
-             gallop \
-             velop murmur augur honor labor favor savor harbor anchor color mirror carol pilot combat equal rival",
+             gallop velop murmur augur honor labor favor savor harbor anchor color mirror carol pilot combat \
+             equal rival",
         ),
     }
 }
