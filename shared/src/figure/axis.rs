@@ -1,7 +1,6 @@
 //! Axes with round ticks, the axis of layers, and legends.
 
-use super::{Anchor, Area, Figure, Label, text_width};
-use super::{Colour, Palette};
+use super::{Anchor, Area, Colour, Figure, Label, Palette, polyline, text_width};
 use crate::format::{grouped, shortened, significant};
 use crate::geometry::Geometry;
 
@@ -60,9 +59,9 @@ impl Axis {
     }
 
     /// At most about `count` round values, with their text.
-    fn ticks(self, count: f64) -> std::vec::IntoIter<(f64, String)> {
+    fn ticks(self, count: f64) -> Vec<(f64, String)> {
         if !self.is_logarithmic {
-            return Vec::from_iter(self.even_ticks(count)).into_iter();
+            return self.even_ticks(count).collect();
         }
         let plain = Self { low: self.low.exp(), high: self.high.exp(), is_logarithmic: false, ..self };
         if plain.high < 6.0 * plain.low {
@@ -77,10 +76,9 @@ impl Axis {
             .filter(|power| power.log10().round() as i32 % every == 0)
             .flat_map(|power| factors.iter().map(move |factor| factor * power));
         let inside = values.filter(|value| (plain.low..=plain.high).contains(value));
-        Vec::from_iter(inside.map(|value| {
-            (value, if value < 1.0 { significant(value, 1) } else { grouped(value.round() as u64) })
-        }))
-        .into_iter()
+        let text =
+            |value: f64| if value < 1.0 { significant(value, 1) } else { grouped(value.round() as u64) };
+        inside.map(|value| (value, text(value))).collect()
     }
 
     /// Multiples of 1, 2 or 5 times a power of ten.
@@ -133,7 +131,7 @@ impl Figure {
         let line = |(value, _)| {
             Area::new((plot.x + axis.share(value) * plot.width).floor(), plot.y, 1.0, plot.height)
         };
-        self.fill(palette.sunken, axis.ticks(plot.width / 64.0).map(line));
+        self.fill(palette.sunken, axis.ticks(plot.width / 64.0).into_iter().map(line));
     }
 
     /// For rows of equal height, the first on top. Takes 46 pixels left of the plot.
@@ -157,11 +155,7 @@ impl Figure {
     ) {
         let x = self.plot.x - 5.0;
         if geometry.hashed_layers.contains(&layer) {
-            self.path(
-                colour,
-                None,
-                super::polyline([[x - 3.0, y], [x, y - 3.0], [x + 3.0, y], [x, y + 3.0]]),
-            );
+            self.path(colour, None, polyline([[x - 3.0, y], [x, y - 3.0], [x + 3.0, y], [x, y + 3.0]]));
         }
         if is_numbered {
             self.write(colour, Label::new([x - 6.0, y], Anchor::End, layer.to_string()));
@@ -180,7 +174,7 @@ impl Figure {
         self.write(palette.muted, Label { upright: true, ..label });
     }
 
-    /// On one line, from `at` to the right.
+    /// On one line, from `x` to the right.
     pub fn legend<'a>(
         &mut self,
         palette: &Palette,

@@ -1,6 +1,6 @@
 //! A report's plot as curves over whole numbers, such as layers or doses, with their intervals as bands.
 
-use super::forest::band_colour;
+use super::plot::band_colour;
 use super::{Area, Axis, Figure, Palette, polyline};
 use crate::report::{Plot, PlotRow};
 use crate::verdict::Estimate;
@@ -38,7 +38,7 @@ impl Plot {
                 (points(series, |own| own.high.and(own.low)), points(series, |own| own.low.and(own.high)));
             let pale =
                 palette.hue(series).towards(palette.surface, if self.series.len() == 1 { 0.8 } else { 0.5 });
-            if self.series.len() == 1 && self.rows.len() > 8 {
+            if self.series.len() == 1 && self.is_crowded() {
                 figure.path(pale, None, polyline(lows.into_iter().chain(highs.into_iter().rev())));
             } else {
                 let aside = |[x, y]: [f64; 2]| [x + self.offset(series), y];
@@ -50,15 +50,19 @@ impl Plot {
         for series in 0..self.series.len() {
             let line = points(series, |own| own.value).into_iter().map(|[x, y]| [x + self.offset(series), y]);
             figure.stroke(palette.hue(series), 2.0, line.clone());
-            let radius = if self.rows.len() > 8 { 2.2 } else { 4.0 };
+            let radius = if self.is_crowded() { 2.2 } else { 4.0 };
             figure.discs(palette.hue(series), line.map(|[x, y]| [x, y, radius]));
         }
         figure
     }
 
+    fn is_crowded(&self) -> bool {
+        self.rows.len() > 8
+    }
+
     /// In pixels, to keep the series' intervals apart.
     fn offset(&self, series: usize) -> f64 {
-        let step = if self.rows.len() > 8 { 2.0 } else { 6.0 };
+        let step = if self.is_crowded() { 2.0 } else { 6.0 };
         step * (series as f64 - (self.series.len() as f64 - 1.0) / 2.0)
     }
 }

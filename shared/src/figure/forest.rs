@@ -1,63 +1,16 @@
 //! A report's plot as a forest: a row for each item, with a dot and an interval for each series.
 
+use super::plot::band_colour;
 use super::{Anchor, Area, Axis, Colour, Figure, Label, Palette, polyline, text_width};
 use crate::format::shortened;
-use crate::report::{Plot, PlotRow, Unit};
-use crate::verdict::{Direction, Estimate};
+use crate::report::{Plot, PlotRow};
+use crate::verdict::Estimate;
 
 /// Under this width in pixels, a row's label stands above it and its numbers are left to the tip.
 const NARROW: f64 = 470.0;
 
 impl Plot {
-    pub fn draw(&self, width: f64, palette: &Palette) -> Figure {
-        if self.places.is_empty() {
-            self.draw_forest(width, palette)
-        } else {
-            self.draw_curves(width, palette)
-        }
-    }
-
-    /// An interval far wider than the estimates runs off the axis, so that it does not flatten them.
-    pub(super) fn axis(&self) -> Axis {
-        let estimates = || self.rows.iter().flat_map(|row| &row.estimates);
-        let anchors = estimates().filter_map(|estimate| estimate.value.or(estimate.low).or(estimate.high));
-        let band = self.band().into_iter().flatten();
-        let over = |values: Vec<f64>| match self.unit {
-            Unit::Ratio => Axis::of_ratios(values.into_iter()),
-            unit => Axis::spanning(values.into_iter(), matches!(unit, Unit::Rate | Unit::Points)),
-        };
-        let core: Vec<f64> = anchors.chain(band).collect();
-        let tight = over(core.clone());
-        let limits = estimates().flat_map(|estimate| [estimate.low, estimate.high]).flatten();
-        over(limits.filter(|&limit| (-1.5..2.5).contains(&tight.share(limit))).chain(core).collect())
-            .padded(0.02)
-    }
-
-    /// The effects that are too small to matter.
-    pub(super) fn band(&self) -> Option<[f64; 2]> {
-        self.threshold.map(|threshold| match threshold.direction {
-            Direction::Above => [threshold.scale.null(), threshold.smallest],
-            Direction::Either => [threshold.scale.mirrored(threshold.smallest), threshold.smallest],
-        })
-    }
-
-    pub(super) fn axis_title(&self) -> String {
-        match self.unit {
-            Unit::Nats => format!("{} (nats)", self.measure),
-            Unit::Rate => format!("{} (%)", self.measure),
-            Unit::Points => format!("{} (points)", self.measure),
-            Unit::Ratio | Unit::Count => self.measure.clone(),
-        }
-    }
-
-    pub(super) fn key(&self, figure: &mut Figure, palette: &Palette, left: f64) {
-        if self.series.len() > 1 {
-            let entries = self.series.iter().enumerate().map(|(hue, name)| (name.as_str(), palette.hue(hue)));
-            figure.legend(palette, [left, 12.0], entries);
-        }
-    }
-
-    fn draw_forest(&self, width: f64, palette: &Palette) -> Figure {
+    pub(super) fn draw_forest(&self, width: f64, palette: &Palette) -> Figure {
         let (is_narrow, series) = (width < NARROW, self.series.len() as f64);
         let characters = if is_narrow { width / 7.0 } else { width / 19.0 } as usize;
         let labels: Vec<String> = self.rows.iter().map(|row| shortened(&row.label, characters)).collect();
@@ -115,10 +68,6 @@ impl Plot {
     fn numbers(&self, estimate: Estimate) -> String {
         self.unit.estimate(estimate).replace(self.unit.suffix(), "")
     }
-}
-
-pub(super) fn band_colour(palette: &Palette) -> Colour {
-    palette.surface.towards(palette.hue(1), 0.13)
 }
 
 /// An end that is unbounded, or off the axis, is an arrow.

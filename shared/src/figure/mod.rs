@@ -4,6 +4,7 @@ mod axis;
 mod curves;
 mod forest;
 mod palette;
+mod plot;
 mod scale;
 mod svg;
 

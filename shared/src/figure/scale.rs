@@ -1,7 +1,6 @@
 //! Colour scales, and their key.
 
-use super::{Anchor, Area, Figure, Label};
-use super::{Colour, Palette};
+use super::{Anchor, Area, Colour, Figure, Label, Palette};
 
 /// Both kinds change steadily in lightness, so they read without telling hues apart.
 pub struct ColourScale {
