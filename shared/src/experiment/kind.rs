@@ -123,6 +123,10 @@ impl Kind {
             .collect()
     }
 
+    pub(super) fn has(self, setting: Setting) -> bool {
+        self.settings().iter().any(|own| own.0 == setting)
+    }
+
     /// Whether its contrast may have `*` as the first side.
     pub fn takes_each_value(self) -> bool {
         matches!(self, Self::Contexts | Self::Topics)
@@ -139,8 +143,7 @@ impl Kind {
     }
 
     pub fn needs_group(self) -> bool {
-        self.settings().iter().any(|own| own.0 == Setting::Group)
-            && !matches!(self, Self::Null | Self::Topics)
+        self.has(Setting::Group) && !matches!(self, Self::Null | Self::Topics)
     }
 }
 

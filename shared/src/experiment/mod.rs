@@ -1,17 +1,18 @@
 //! An experiment as it is asked for: everything that is fixed before the run.
 
+mod cost;
 mod kind;
 
+pub use cost::Cost;
 pub use kind::{About, Kind, Setting};
 
 use crate::api::{Group, Labels};
 use crate::contrast::Contrast;
 use crate::filter::folded;
-use crate::format::{counted, duration, grouped};
 use crate::ids::ExpertId;
 use serde::{Deserialize, Serialize};
 use std::ops::RangeInclusive;
-use std::{fmt, str::FromStr};
+use std::str::FromStr;
 
 const MOST_CONTROLS: usize = 1000;
 const MOST_TOP: usize = 100;
@@ -49,19 +50,6 @@ pub struct Study {
     pub test: String,
     /// Has `topic` and `name` labels.
     pub topics: Option<String>,
-}
-
-/// Posted to `api/actions` as `Action::Price`: what a task would take, before it starts.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Cost {
-    pub passages: u64,
-    pub works: u64,
-    /// Left out, because they selected the group.
-    pub held_out_works: u64,
-    /// An estimate of the work that is not stored yet, in tokens through the whole model.
-    pub tokens: u64,
-    /// At the speed of the model's last capture in this lab.
-    pub seconds: Option<f64>,
 }
 
 impl Study {
@@ -117,16 +105,12 @@ impl Experiment {
 
     /// Also for one that came from a manifest or a request.
     pub fn check(&self) -> Result<(), String> {
-        let settings = self.kind.settings();
-        let within = |setting, value: Option<f64>, range: RangeInclusive<f64>| {
-            let is_wanted = settings.iter().any(|own| own.0 == setting);
-            let is_unset = value.is_none_or(|value| value == 0.0);
-            match !is_wanted && is_unset || value.is_some_and(|value| range.contains(&value)) {
-                true => Ok(()),
-                false => {
-                    Err(format!("{} must be from {} to {}", setting.about().name, range.start(), range.end()))
-                }
+        let within = |setting: Setting, value: Option<f64>, range: RangeInclusive<f64>| {
+            let is_left_out = !self.kind.has(setting) && value.is_none_or(|value| value == 0.0);
+            if is_left_out || value.is_some_and(|value| range.contains(&value)) {
+                return Ok(());
             }
+            Err(format!("{} must be from {} to {}", setting.about().name, range.start(), range.end()))
         };
         within(Setting::Top, Some(self.top as f64), 1.0..=MOST_TOP as f64)?;
         within(Setting::Controls, Some(self.controls as f64), 0.0..=MOST_CONTROLS as f64)?;
@@ -214,24 +198,6 @@ fn read_labels(text: &str) -> Result<Labels, String> {
         }
     }
     Ok(labels)
-}
-
-impl fmt::Display for Cost {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} from {}", counted(self.passages, "passage"), counted(self.works, "work"))?;
-        if self.held_out_works > 0 {
-            write!(f, ", with {} held out for selecting the group", counted(self.held_out_works, "work"))?;
-        }
-        if self.tokens == 0 {
-            return f.write_str(". The model's part is stored already.");
-        }
-        let unit = 10u64.pow(self.tokens.ilog10().saturating_sub(1));
-        write!(f, ". About {} tokens to run", grouped(self.tokens.div_ceil(unit) * unit))?;
-        match self.seconds {
-            Some(seconds) => write!(f, ", in about {}.", duration(seconds)),
-            None => f.write_str("; this lab has not timed the model yet."),
-        }
-    }
 }
 
 #[cfg(test)]
