@@ -120,10 +120,9 @@ impl std::fmt::Display for Check {
         write!(
             f,
             "Of {probes} specimens scanned again at {dose_factor} times their dose, {in_catalog} found \
-             themselves first among \
-             all {}. Among themselves {by_profile} did, with a mean similarity of {:.2} to itself and {:.2} \
-             to the nearest \
-             other. By plain shifts, without the recipe, {by_shift} did, with {:.2} and {:.2}.",
+             themselves first among all {}. Among themselves {by_profile} did, with a mean similarity of \
+             {:.2} to itself and {:.2} to the nearest other. By plain shifts, without the recipe, {by_shift} \
+             did, with {:.2} and {:.2}.",
             grouped(self.among as u64),
             itself[0],
             other[0],
@@ -151,23 +150,25 @@ impl Prompt {
     }
 }
 
+pub(super) fn check_dose(dose: f32) -> Result<(), String> {
+    if dose > 0.0 && dose.is_finite() { Ok(()) } else { Err("the dose must be above 0".into()) }
+}
+
 impl Settings {
     pub fn check(&self) -> Result<(), String> {
         let is_range = |[low, high]: [f32; 2], most: f32| 0.0 <= low && low < high && high <= most;
-        let faults = [
-            (self.dose > 0.0 && self.dose.is_finite(), "the dose must be above 0".into()),
-            (is_range(self.band.kl, f32::MAX), "the band's KL must rise, from 0 or more".into()),
-            (is_range(self.band.agreement, 1.0), "the band's agreement must rise, between 0 and 1".into()),
-            (
-                (1..=MOST_REPLY_TOKENS).contains(&self.reply_tokens),
-                format!("a reply has 1 to {MOST_REPLY_TOKENS} tokens"),
-            ),
-            (
-                (1..=MOST_PROMPTS).contains(&self.prompts.len()),
-                format!("a suite has 1 to {MOST_PROMPTS} prompts"),
-            ),
-        ];
-        faults.into_iter().find(|fault| !fault.0).map_or(Ok(()), |fault| Err(fault.1))?;
+        let require = |holds: bool, rule: &str| if holds { Ok(()) } else { Err(rule.to_string()) };
+        check_dose(self.dose)?;
+        require(is_range(self.band.kl, f32::MAX), "the band's KL must rise, from 0 or more")?;
+        require(is_range(self.band.agreement, 1.0), "the band's agreement must rise, between 0 and 1")?;
+        require(
+            (1..=MOST_REPLY_TOKENS).contains(&self.reply_tokens),
+            &format!("a reply has 1 to {MOST_REPLY_TOKENS} tokens"),
+        )?;
+        require(
+            (1..=MOST_PROMPTS).contains(&self.prompts.len()),
+            &format!("a suite has 1 to {MOST_PROMPTS} prompts"),
+        )?;
         self.prompts.iter().try_for_each(|prompt| Prompt::check(&prompt.text))
     }
 

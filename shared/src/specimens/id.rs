@@ -47,13 +47,15 @@ impl Push {
         (self.layer, self.site)
     }
 
+    /// `text` is in lower case.
     fn read(text: &str) -> Option<Self> {
-        let (layer, rest) = text.strip_prefix('l')?.split_at(text.find(['n', 'r'])? - 1);
-        let (index, dose) = rest[1..].split_at(rest.find(['+', '-'])? - 1);
-        let is_plain = |digits: &str| digits.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.');
-        let site = if rest.starts_with('n') { Site::Neuron } else { Site::Random }(index.parse().ok()?);
-        let value = dose.parse().ok().filter(|dose: &f32| dose.is_finite())?;
-        (is_plain(layer) && is_plain(&dose[1..])).then_some(Self::new(layer.parse().ok()?, site, value))
+        let (place, dose) = text.split_at(text.find(['+', '-'])?);
+        let (layer, index) = place.strip_prefix('l')?.split_once(['n', 'r'])?;
+        let site = if place.contains('n') { Site::Neuron } else { Site::Random }(index.parse().ok()?);
+        // An f32 would also take `inf` and `1e3`.
+        let is_plain = dose[1..].bytes().all(|byte| byte.is_ascii_digit() || byte == b'.');
+        let dose = dose.parse().ok().filter(|dose: &f32| is_plain && dose.is_finite())?;
+        Some(Self::new(layer.parse().ok()?, site, dose))
     }
 }
 
@@ -91,7 +93,7 @@ impl Specimen {
         self.pushes().any(|push| matches!(push.site, Site::Random(_)))
     }
 
-    pub fn shares_a_neuron(self, other: Self) -> bool {
+    pub(super) fn shares_a_neuron(self, other: Self) -> bool {
         self.pushes().any(|own| other.pushes().any(|theirs| own.place() == theirs.place()))
     }
 
@@ -128,11 +130,16 @@ impl fmt::Display for Specimen {
     }
 }
 
+/// In lower case, with a hyphen for any minus sign.
+pub(super) fn plain_spelling(typed: &str) -> String {
+    typed.to_lowercase().replace(['−', '–'], "-")
+}
+
 impl FromStr for Specimen {
     type Err = BadSpecimen;
 
     fn from_str(text: &str) -> Result<Self, BadSpecimen> {
-        let plain = text.to_lowercase().replace(['−', '–'], "-");
+        let plain = plain_spelling(text);
         let pushes: Option<Vec<Push>> = plain.split(',').map(|part| Push::read(part.trim())).collect();
         match pushes.as_deref() {
             Some(&[only]) => Ok(Self(only, None)),

@@ -175,20 +175,19 @@ impl Index {
     pub fn funnel(&self) -> Funnel {
         let mut funnel = Funnel { picks: self.picks.len() as u64, ..Funnel::default() };
         for (row, &status) in self.rows.iter().zip(&self.statuses) {
-            match status {
-                Status::Control => funnel.controls += 1,
-                _ => {
-                    (funnel.scanned, funnel.in_band) =
-                        (funnel.scanned + 1, funnel.in_band + u64::from(self.band.holds(&row.measures)))
-                }
+            if status == Status::Control {
+                funnel.controls += 1;
+                continue;
             }
+            funnel.scanned += 1;
+            funnel.in_band += u64::from(self.band.holds(&row.measures));
             if let Status::Waiting(tier) = status {
                 funnel.waiting[tier as usize] += 1;
             }
         }
-        self.trials.values().for_each(|trial| {
-            funnel.tested.iter_mut().take(trial.scores.len()).for_each(|count| *count += 1)
-        });
+        for trial in self.trials.values() {
+            funnel.tested.iter_mut().take(trial.scores.len()).for_each(|count| *count += 1);
+        }
         funnel
     }
 
@@ -214,7 +213,7 @@ impl Index {
         let Row { specimen, measures, .. } = &self.rows[place];
         match specimen.is_control() {
             true => Status::Control,
-            false => Status::of(self.band.holds(measures), self.trial(place), self.picks.contains(&place)),
+            false => Status::of(self.band.holds(measures), self.trial(place), self.is_picked(place)),
         }
     }
 

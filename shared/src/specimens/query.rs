@@ -1,7 +1,10 @@
 //! Searching, filtering and sorting a catalog. The page's address and the API use the same keys.
 
+use super::id::plain_spelling;
 use super::{Index, Listing, Point, Row, Site, Specimen, Status};
-use std::collections::BTreeMap;
+use crate::filter::folded;
+use crate::view::Parameters;
+use std::cmp::Ordering;
 
 /// Specimens in one page of a listing.
 pub const LISTED: usize = 50;
@@ -76,7 +79,7 @@ impl Query {
     pub const KEYS: [&str; 7] = ["q", "stage", "in", "sign", "sort", "reversed", "skip"];
 
     /// A value that means nothing is ignored.
-    pub fn from_parameters(parameters: &BTreeMap<String, String>) -> Self {
+    pub fn from_parameters(parameters: &Parameters) -> Self {
         fn named<T: Copy + Default>(all: &[(T, &str, &str)], name: &str) -> T {
             all.iter().find(|own| own.1 == name).map(|own| own.0).unwrap_or_default()
         }
@@ -92,50 +95,67 @@ impl Query {
             skip: skip.parse().unwrap_or(0),
         }
     }
-}
 
-impl Query {
     /// The one layer that all its matches are in, if there is one.
     pub fn only_layer(&self) -> Option<u16> {
-        self.layer.or(id_matcher(&self.search.trim().to_lowercase()).map(|own| own.0))
+        self.layer.or(IdSearch::read(&self.search).map(|id| id.layer))
     }
 }
 
-/// With its layer: `L3`, `L3N654`, or those with more of a name. Each number that is given must be whole.
-fn id_matcher(search: &str) -> Option<(u16, impl Fn(Specimen) -> bool + use<>)> {
-    let search = search.replace(['−', '–'], "-");
-    let (start, _) = search.split_once(['+', '-', ',']).unwrap_or((&search, ""));
-    let (layer, neuron) = start.strip_prefix('l')?.split_once('n').unwrap_or((&start[1..], ""));
-    let layer: u16 = layer.parse().ok()?;
-    let site = if neuron.is_empty() { None } else { Some(Site::Neuron(neuron.parse().ok()?)) };
-    let whole = (start.len() < search.len())
-        .then(|| search.parse::<Specimen>().map_or(search.to_uppercase(), String::from));
-    Some((layer, move |specimen: Specimen| {
-        specimen.pushes().any(|push| push.layer == layer && site.is_none_or(|site| site == push.site))
-            && whole.as_ref().is_none_or(|whole| specimen.to_string().contains(whole))
-    }))
+/// `L3`, `L3N654`, or those with more of a name. Each number that is given must be whole.
+struct IdSearch {
+    layer: u16,
+    site: Option<Site>,
+    /// All of the search, as names are written, if it goes on past the neuron.
+    name: Option<String>,
+}
+
+impl IdSearch {
+    fn read(search: &str) -> Option<Self> {
+        let search = plain_spelling(search.trim());
+        let (start, rest) = search.split_at(search.find(['+', '-', ',']).unwrap_or(search.len()));
+        let numbers = start.strip_prefix('l')?;
+        let (layer, neuron) = numbers.split_once('n').unwrap_or((numbers, ""));
+        let site = if neuron.is_empty() { None } else { Some(Site::Neuron(neuron.parse().ok()?)) };
+        let name = || search.parse::<Specimen>().map_or(search.to_uppercase(), String::from);
+        Some(Self { layer: layer.parse().ok()?, site, name: (!rest.is_empty()).then(name) })
+    }
+
+    fn finds(&self, specimen: Specimen) -> bool {
+        specimen
+            .pushes()
+            .any(|push| push.layer == self.layer && self.site.is_none_or(|site| site == push.site))
+            && self.name.as_ref().is_none_or(|name| specimen.to_string().contains(name))
+    }
+}
+
+/// The [`LISTED`] items that a full sort would have from `skip` on. Only those are sorted.
+fn sorted_page<T>(items: &mut [T], skip: usize, order: impl Fn(&T, &T) -> Ordering) -> &[T] {
+    let end = skip.saturating_add(LISTED).min(items.len());
+    if skip >= end {
+        return &[];
+    }
+    if end < items.len() {
+        items.select_nth_unstable_by(end, &order);
+    }
+    if skip > 0 {
+        items[..end].select_nth_unstable_by(skip, &order);
+    }
+    items[skip..end].sort_unstable_by(order);
+    &items[skip..end]
 }
 
 impl Index {
     pub fn listing(&self, query: &Query) -> Listing {
-        let (search, matches) = (query.search.trim().to_lowercase(), self.matches(query));
+        let search = folded(&query.search);
+        let matches = self.matches(query, &search);
         let mut keyed: Vec<(f64, usize)> =
             matches.iter().map(|&place| (self.sort_key(query.sort, place), place)).collect();
-        let order = |a: &(f64, usize), b: &(f64, usize)| {
+        let page = sorted_page(&mut keyed, query.skip, |a, b| {
             let order =
                 b.0.total_cmp(&a.0).then_with(|| self.rows[a.1].specimen.cmp(&self.rows[b.1].specimen));
             if query.is_reversed { order.reverse() } else { order }
-        };
-        let mut page = &mut keyed[..];
-        // Only this page is sorted.
-        for (cut, keeps_start) in [(query.skip.saturating_add(LISTED), true), (query.skip, false)] {
-            let cut = cut.min(page.len());
-            if (1..page.len()).contains(&cut) {
-                page.select_nth_unstable_by(cut, order);
-            }
-            page = if keeps_start { &mut page[..cut] } else { &mut page[cut..] };
-        }
-        page.sort_unstable_by(order);
+        });
 
         let is_control =
             |place: &usize| self.statuses[*place] == Status::Control && query.stage != Stage::Controls;
@@ -163,15 +183,15 @@ impl Index {
         Point { specimen: *specimen, at, status: self.statuses[place], quirks: quirks.collect() }
     }
 
-    fn matches(&self, query: &Query) -> Vec<usize> {
-        let search = query.search.trim().to_lowercase();
-        let by_id = id_matcher(&search);
+    /// `search` is the query's, folded.
+    fn matches(&self, query: &Query, search: &str) -> Vec<usize> {
+        let by_id = IdSearch::read(search);
         let spelled = self.vocabulary.iter().filter(|_| !search.is_empty() && by_id.is_none());
-        let is_wanted: Vec<bool> =
-            spelled.map(|own| own.to_lowercase().replace('\n', "↵").contains(&search)).collect();
+        let in_tokens: Vec<bool> =
+            spelled.map(|own| own.to_lowercase().replace('\n', "↵").contains(search)).collect();
         let mut in_replies = vec![false; self.rows.len()];
-        for (&place, trial) in self.trials.iter().filter(|_| !is_wanted.is_empty()) {
-            in_replies[place] = trial.text.contains(&search);
+        for (&place, trial) in self.trials.iter().filter(|_| !in_tokens.is_empty()) {
+            in_replies[place] = trial.text.contains(search);
         }
         let keeps = |&place: &usize| {
             let (Row { specimen, measures, lens }, status) = (&self.rows[place], self.statuses[place]);
@@ -188,11 +208,11 @@ impl Index {
                 && query.layer.is_none_or(|layer| specimen.pushes().any(|push| push.layer == layer))
                 && query.is_boosted.is_none_or(|wanted| wanted == (specimen.first().dose() > 0.0))
                 && match &by_id {
-                    Some((_, is_it)) => is_it(*specimen),
+                    Some(id) => id.finds(*specimen),
                     None => {
                         search.is_empty()
                             || in_replies[place]
-                            || lens[0].iter().any(|&(id, _)| is_wanted.get(id as usize) == Some(&true))
+                            || lens[0].iter().any(|&(id, _)| in_tokens.get(id as usize) == Some(&true))
                     }
                 }
         };

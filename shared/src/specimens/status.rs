@@ -33,13 +33,13 @@ impl Tier {
         ["short test", "longer test", "full test"][self as usize]
     }
 
-    pub fn most_prompts(self) -> usize {
+    pub(super) fn most_prompts(self) -> usize {
         [6, 18, usize::MAX][self as usize]
     }
 }
 
 impl Status {
-    pub fn of(in_band: bool, trial: Option<&Trial>, is_picked: bool) -> Self {
+    pub(super) fn of(in_band: bool, trial: Option<&Trial>, is_picked: bool) -> Self {
         match trial.and_then(Trial::last) {
             Some((Tier::Full, _)) => Self::Complete,
             _ if is_picked => Self::Waiting(Tier::Full),
@@ -72,7 +72,7 @@ impl Status {
     }
 
     /// `last` is the latest test that it has finished.
-    pub fn reason(
+    pub(super) fn reason(
         self,
         measures: &Measures,
         band: &Band,

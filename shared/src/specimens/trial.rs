@@ -146,7 +146,7 @@ impl Trial {
 
 /// The words of many trials. One weighs its count times the square of its rarity among them: any push brings out
 /// the same few, such as "sorry".
-pub struct WordIndex {
+pub(super) struct WordIndex {
     trials: usize,
     /// For each word: the trials that add it, each with that word's part of its unit vector.
     users: HashMap<u32, Vec<(u32, f32)>>,

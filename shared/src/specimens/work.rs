@@ -1,6 +1,7 @@
 //! Long work on a catalog.
 
-use super::{Push, Site, Specimen};
+use super::catalog::check_dose;
+use super::{Prompt, Push, Site, Specimen};
 use crate::api::ModelInfo;
 use crate::format::counted;
 use serde::{Deserialize, Serialize};
@@ -60,31 +61,18 @@ impl Work {
 
     /// Refuses what the model cannot do, before any work.
     pub fn check(&self, model: &ModelInfo) -> Result<(), String> {
-        let (named, prompt) = match self {
-            Self::Scan(specimens) | Self::Pick(specimens) => (specimens.clone(), None),
-            Self::Examine(specimen) => (vec![*specimen], None),
-            Self::Play(specimen, prompt) => (vec![*specimen], Some(prompt)),
-            Self::Sweep(Sweep { dose: Some(dose), .. }) if !(dose.is_finite() && *dose > 0.0) => {
-                return Err("the dose must be above 0".into());
+        match self {
+            Self::Pick(specimens) if specimens.iter().any(|own| own.is_control()) => {
+                Err("a random control takes no tests".into())
             }
-            Self::Sweep(Sweep { layers, .. }) => {
-                match layers.iter().find(|&&layer| usize::from(layer) >= model.geometry.layers) {
-                    Some(layer) => {
-                        return Err(format!(
-                            "there is no layer {layer}: this model has 0 to {}",
-                            model.geometry.layers - 1
-                        ));
-                    }
-                    None => (Vec::new(), None),
-                }
+            Self::Scan(specimens) | Self::Pick(specimens) => {
+                specimens.iter().try_for_each(|&specimen| model.check_specimen(specimen))
             }
-            Self::Test(_) | Self::Check => (Vec::new(), None),
-        };
-        if matches!(self, Self::Pick(_)) && named.iter().any(|own| own.is_control()) {
-            return Err("a random control takes no tests".into());
+            Self::Examine(specimen) => model.check_specimen(*specimen),
+            Self::Play(specimen, prompt) => model.check_specimen(*specimen).and(Prompt::check(prompt)),
+            Self::Sweep(sweep) => sweep.check(model),
+            Self::Test(_) | Self::Check => Ok(()),
         }
-        named.into_iter().try_for_each(|specimen| model.check_specimen(specimen))?;
-        prompt.map_or(Ok(()), |prompt| super::Prompt::check(prompt))
     }
 }
 
@@ -100,6 +88,15 @@ impl Sweep {
             }
         }
         Ok(layers.into_iter().collect())
+    }
+
+    fn check(&self, model: &ModelInfo) -> Result<(), String> {
+        self.dose.map_or(Ok(()), check_dose)?;
+        let count = model.geometry.layers;
+        match self.layers.iter().find(|&&layer| usize::from(layer) >= count) {
+            Some(layer) => Err(format!("there is no layer {layer}: this model has 0 to {}", count - 1)),
+            None => Ok(()),
+        }
     }
 
     /// In a seeded random order, so that a scan that is stopped has covered the layers evenly.
