@@ -75,13 +75,11 @@ impl Design {
     ///
     /// If no stratum survives, all units are kept in one, and there is an obstacle.
     pub fn between(units: &[Unit], seed: u64) -> Self {
-        let strata = matching::strata(units);
+        let (given, strata) = (Self::unmatched(units, seed), matching::strata(units));
         if strata.is_empty() {
-            let design = Self::unmatched(units, seed);
-            return Self { obstacle: design.shortage(2).or(Some(Obstacle::Unbalanced)), ..design };
+            return Self { obstacle: given.shortage(2).or(Some(Obstacle::Unbalanced)), ..given };
         }
         let mut design = Self::new(units, &strata, seed);
-        let given = Self::unmatched(units, seed);
         for (balance, given) in design.balance.iter_mut().zip(given.balance) {
             *balance =
                 Balance { works: balance.works, units: balance.units, density: balance.density, ..given };

@@ -12,7 +12,7 @@ pub type Lanes<T> = [T; LANES];
 pub type CountingNoise = Vec<[f32; 2]>;
 
 /// What all outcomes share.
-pub struct Layout<'a> {
+pub struct Comparison<'a> {
     /// Of both sides, sorted by work, stratum and side.
     pub readings: Vec<Reading<'a>>,
     /// For each stratum and side.
@@ -32,7 +32,7 @@ struct Cell {
 
 /// The rates of up to [`LANES`] outcomes.
 pub struct Batch<'a> {
-    layout: &'a Layout<'a>,
+    comparison: &'a Comparison<'a>,
     /// For each side, in firings for each token.
     pub means: [Lanes<f64>; 2],
     /// For each reading, less its stratum's mean, which keeps `f32` precise enough.
@@ -49,7 +49,7 @@ pub struct Studentised {
     pub error: Lanes<f32>,
 }
 
-impl<'a> Layout<'a> {
+impl<'a> Comparison<'a> {
     pub fn new(sides: [&Sample<'a>; 2]) -> Self {
         let pulls = sides.map(Sample::pull_factors);
         let cell = |stratum: usize, side: usize| {
@@ -75,12 +75,12 @@ impl<'a> Layout<'a> {
 }
 
 impl<'a> Batch<'a> {
-    /// `rates` has those of each reading of the layout.
-    pub fn new(layout: &'a Layout<'a>, sides: [&Sample; 2], rates: &[Lanes<f64>]) -> Self {
-        let strata = layout.cells.len();
+    /// `rates` has those of each reading of the comparison.
+    pub fn new(comparison: &'a Comparison<'a>, sides: [&Sample; 2], rates: &[Lanes<f64>]) -> Self {
+        let strata = comparison.cells.len();
         let mut means = [[0.0; LANES]; 2];
         let mut pooled = vec![[0.0; LANES]; strata];
-        for (reading, rates) in layout.readings.iter().zip(rates) {
+        for (reading, rates) in comparison.readings.iter().zip(rates) {
             let (stratum, side) = (reading.share.stratum, reading.share.side);
             let weight = sides[side].weights[stratum] / sides[side].sizes[stratum] as f64;
             let both = (sides[0].sizes[stratum] + sides[1].sizes[stratum]) as f64;
@@ -92,10 +92,10 @@ impl<'a> Batch<'a> {
         let centre = |(reading, rates): (&Reading, &Lanes<f64>)| {
             array::from_fn(|lane| (rates[lane] - pooled[reading.share.stratum][lane]) as f32)
         };
-        let rates = layout.readings.iter().zip(rates).map(centre).collect();
-        let one_firing = layout.readings.iter().map(|reading| reading.tokens).sum::<f64>().recip();
+        let rates = comparison.readings.iter().zip(rates).map(centre).collect();
+        let one_firing = comparison.readings.iter().map(|reading| reading.tokens).sum::<f64>().recip();
         let pooled = pooled.iter().map(|rates| rates.map(|rate| (rate + one_firing) as f32)).collect();
-        Self { layout, means, rates, pooled, cell_means: vec![[[0.0; LANES]; 2]; strata] }
+        Self { comparison, means, rates, pooled, cell_means: vec![[[0.0; LANES]; 2]; strata] }
     }
 
     /// The variance is that of an estimate, but at least the counting noise. Without that floor, rare
@@ -104,7 +104,7 @@ impl<'a> Batch<'a> {
     /// A side with few tokens that is low by chance also varies less than it would at the other side's
     /// rate. That hidden part of its counting noise is added back.
     pub fn studentise(&mut self, labels: &[u8], counting_noise: &CountingNoise) -> Studentised {
-        let Layout { readings, cells } = self.layout;
+        let Comparison { readings, cells } = self.comparison;
         self.cell_means.fill([[0.0; LANES]; 2]);
         for ((reading, rates), &side) in readings.iter().zip(&self.rates).zip(labels) {
             add_scaled(&mut self.cell_means[reading.share.stratum][usize::from(side)], rates, 1.0);

@@ -13,7 +13,7 @@ use crate::sample::{Reading, Sample, merged};
 const ENOUGH_WAYS: f64 = 100.0;
 
 /// For each reading, the side it is given.
-pub type Labels = Vec<u8>;
+pub type Labelling = Vec<u8>;
 
 /// Bundles of readings, each of which changes side as a whole.
 struct Class {
@@ -25,7 +25,7 @@ struct Class {
 
 pub struct Relabellings {
     /// The observed labels come first.
-    pub labels: Vec<Labels>,
+    pub labels: Vec<Labelling>,
     /// Whether each labelling's opposite is there too, so that two-sided statistics come in ties.
     pub is_mirrored: bool,
 }
@@ -33,7 +33,7 @@ pub struct Relabellings {
 /// All labellings if there are at most `most`, else the observed one and random ones.
 /// The readings are sorted by work, stratum and side.
 pub fn relabellings(readings: &[Reading], most: usize, seed: u64) -> Relabellings {
-    let observed: Labels = readings.iter().map(|reading| reading.share.side as u8).collect();
+    let observed: Labelling = readings.iter().map(|reading| reading.share.side as u8).collect();
     let classes = classes(readings);
     if ways(&classes) > most as f64 {
         let mut rng = fastrand::Rng::with_seed(seed);
@@ -120,19 +120,19 @@ impl Class {
         (0..self.bundles.len()).rev().map(|from_end| u8::from(from_end < self.turned)).collect()
     }
 
-    fn apply(&self, turns: &[u8], labels: &mut Labels) {
+    fn apply(&self, turns: &[u8], labels: &mut Labelling) {
         for (bundle, turn) in self.bundles.iter().zip(turns) {
             bundle.iter().for_each(|&(reading, side)| labels[reading] = side ^ turn);
         }
     }
 
-    fn shuffle(&self, labels: &mut Labels, rng: &mut fastrand::Rng) {
+    fn shuffle(&self, labels: &mut Labelling, rng: &mut fastrand::Rng) {
         let mut turns = self.first_turns();
         rng.shuffle(&mut turns);
         self.apply(&turns, labels);
     }
 
-    fn every_way(&self, labels: &Labels) -> Vec<Labels> {
+    fn every_way(&self, labels: &Labelling) -> Vec<Labelling> {
         let next = |turns: &Vec<u8>| {
             let rise = turns.windows(2).rposition(|pair| pair == [0, 1])?;
             let mut turns = turns.clone();

@@ -3,8 +3,8 @@
 use rayon::prelude::*;
 use routescope_shared::verdict::{Direction, Estimate};
 
-use crate::rates::{Batch, CountingNoise, LANES, Lanes, Layout};
-use crate::relabel::{Labels, exchangeable, relabellings};
+use crate::rates::{Batch, Comparison, CountingNoise, LANES, Lanes};
+use crate::relabel::{Labelling, exchangeable, relabellings};
 use crate::sample::{Reading, Sample};
 use crate::{Design, Tally, draws_for, finite, is_error_rate, student};
 
@@ -56,17 +56,18 @@ impl Design {
         };
         let samples = exchangeable(samples);
         let sides = [&samples[0], &samples[1]];
-        let layout = Layout::new(sides);
+        let comparison = Comparison::new(sides);
         let is_testable = is_error_rate(alpha) && samples.iter().all(Sample::allows_limits);
-        let affordable = (EFFORT / layout.readings.len()).min(PERMUTATIONS);
+        let affordable = (EFFORT / comparison.readings.len()).min(PERMUTATIONS);
         let most = if is_testable { draws_for(alpha, affordable) } else { 1 };
-        let relabelled = relabellings(&layout.readings, most, self.seed);
+        let relabelled = relabellings(&comparison.readings, most, self.seed);
         let noise: Vec<CountingNoise> =
-            relabelled.labels.iter().map(|labels| layout.counting_noise(labels)).collect();
+            relabelled.labels.iter().map(|labels| comparison.counting_noise(labels)).collect();
 
         let permute_batch = |first: usize| {
             let rates = |reading| rates_from(first, reading, totals, &exposure);
-            let batch = Batch::new(&layout, sides, &layout.readings.iter().map(rates).collect::<Vec<_>>());
+            let batch =
+                Batch::new(&comparison, sides, &comparison.readings.iter().map(rates).collect::<Vec<_>>());
             permute(batch, LANES.min(outcomes - first), &relabelled.labels, &noise)
         };
         let batches = (0..outcomes).into_par_iter().step_by(LANES).map(permute_batch);
@@ -104,7 +105,7 @@ fn rates_from(first: usize, reading: &Reading, totals: &[Vec<u32>], exposure: &[
 fn permute(
     mut batch: Batch,
     lanes: usize,
-    labels: &[Labels],
+    labels: &[Labelling],
     noise: &[CountingNoise],
 ) -> (Vec<Observed>, Extremes) {
     let truth = batch.studentise(&labels[0], &noise[0]);
@@ -114,7 +115,7 @@ fn permute(
         error: truth.error[lane].into(),
     };
     let observed = (0..lanes).map(observed).collect();
-    let extremes = |(labels, noise): (&Labels, &CountingNoise)| {
+    let extremes = |(labels, noise): (&Labelling, &CountingNoise)| {
         let t = batch.studentise(labels, noise).t;
         t[..lanes].iter().fold([f32::MIN; 2], |[up, down], &t| [up.max(t), down.max(-t)])
     };
