@@ -33,7 +33,7 @@ pub fn embed(view: View, keeps_links: bool) -> AnyView {
         let page = Page::current();
         remounted(move || match (lab.model_name.get(), lab.trouble.get()) {
             _ if !page.get().can_be_embedded() => ().into_any(),
-            (Some(_), _) => crate::shell::content(page.get()),
+            (Some(_), _) => crate::shell::page_content(page.get()),
             (None, Some(failure)) => failure_notice("This cannot be shown", failure.to_string()),
             (None, None) => Skeleton().into_any(),
         })

@@ -85,13 +85,14 @@ impl Lab {
 
     /// Each tab chooses its model, since other people on the server may be looking at others.
     pub fn provide() {
-        let (named, chosen) = (Url::get().parameter::<String>("model"), || {
-            window().session_storage().ok()??.get_item(MODEL_KEY).ok()?
-        });
+        let named = Url::get().parameter::<String>("model");
+        let chosen = || window().session_storage().ok()??.get_item(MODEL_KEY).ok()?;
         let lab = Self::new(named.get_untracked().or_else(chosen).unwrap_or_default());
         provide_context(lab);
         Effect::new(move || {
-            _ = named.get().filter(|name| !lab.shows(name)).map(|name| lab.show_model(&name))
+            if let Some(name) = named.get().filter(|name| !lab.shows(name)) {
+                lab.show_model(&name);
+            }
         });
         if site::is_site() {
             return spawn_local(lab.refresh());
@@ -105,14 +106,19 @@ impl Lab {
         });
         spawn_local(async move {
             lab.complaint.set(sign_in::by_link().await.err());
-            for tick in 0.. {
-                let is_busy = lab.jobs.read_untracked().iter().any(|job| job.state.is_open());
-                if tick == 0 || !document().hidden() && (is_busy || tick % IDLE_TICKS == 0) {
-                    lab.refresh().await;
-                }
-                TimeoutFuture::new(TICK_MILLISECONDS).await;
-            }
+            lab.poll().await;
         });
+    }
+
+    /// Often while a job is open, seldom otherwise, and not while the tab is hidden. It never returns.
+    async fn poll(self) {
+        for tick in 0.. {
+            let is_busy = self.jobs.read_untracked().iter().any(|job| job.state.is_open());
+            if tick == 0 || !document().hidden() && (is_busy || tick % IDLE_TICKS == 0) {
+                self.refresh().await;
+            }
+            TimeoutFuture::new(TICK_MILLISECONDS).await;
+        }
     }
 
     pub fn get() -> Self {

@@ -53,7 +53,10 @@ pub fn Shell() -> impl IntoView {
         }
     };
     // Nothing on a page holds for another model.
-    let content = move || content((lab.model_name.get(), page.get()).1);
+    let content = move || {
+        _ = lab.model_name.get();
+        page_content(page.get())
+    };
     view! {
         <header class="masthead" class:unknown=move || !has_answered.get()>
             <a class="brand" href=Page::Home.link(&[])>
@@ -82,7 +85,7 @@ pub fn Shell() -> impl IntoView {
     }
 }
 
-pub fn content(page: Page) -> AnyView {
+pub fn page_content(page: Page) -> AnyView {
     let routed = |page: fn() -> AnyView| view! { <NeedsRouting>{page()}</NeedsRouting> }.into_any();
     untrack(|| match page {
         Page::Home => home::Home().into_any(),

@@ -54,7 +54,7 @@ pub fn editor(shown: Shown) -> impl IntoView {
     }
 }
 
-/// Then shows the slide at `place`.
+/// Then shows the slide at `place`, or the last for `usize::MAX`.
 fn edit(lab: Lab, shown: Shown, edit: DeckEdit, place: Option<usize>) {
     let url = shown.url;
     lab.send_then(Action::EditDeck(shown.id, edit), move |_| {

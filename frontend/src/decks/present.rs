@@ -5,9 +5,13 @@ use crate::ui::{Icon, Toggle, is_inside};
 use leptos::ev;
 use leptos::prelude::*;
 
-/// Browsers allow the full screen only on a click or a key.
-pub fn start(shown: Shown) {
+/// Browsers allow this only on a click or a key.
+fn fill_screen() {
     _ = document().document_element().map(|root| root.request_fullscreen());
+}
+
+pub fn start(shown: Shown) {
+    fill_screen();
     shown.url.push(&[("mode", "present")]);
 }
 
@@ -29,7 +33,7 @@ pub fn present(shown: Shown) -> impl IntoView {
             "Home" => shown.go_to(0),
             "End" => shown.go_to(usize::MAX),
             "n" => has_notes.update(|own| *own = !*own),
-            "f" => _ = document().document_element().map(|root| root.request_fullscreen()),
+            "f" => fill_screen(),
             "Escape" => leave(),
             _ => return,
         }

@@ -23,7 +23,7 @@ pub fn Inspector(
     focus: Focus,
     tints: Memo<Vec<Tint>>,
 ) -> impl IntoView {
-    let is_whole = !captured.is_imported();
+    let has_gates = !captured.is_imported();
     let (is_routed, held) = (captured.geometry.rule.is_some(), StoredValue::new(captured));
     let strongest = Memo::new(move |_| {
         tints.read().iter().enumerate().rev().max_by_key(|(_, tint)| tint.level).map_or(0, |(token, _)| token)
@@ -49,7 +49,7 @@ pub fn Inspector(
     };
     // Written only on demand: there are hundreds, and they change with every token hovered.
     let add_title = move |event: MouseEvent| {
-        let ((id, slot), captured) = (expert_at(&event).filter(|_| is_whole)?, held.get_value());
+        let ((id, slot), captured) = (expert_at(&event).filter(|_| has_gates)?, held.get_value());
         let firing = captured
             .firings(token.get(), captured.geometry.row_of(id).ok()?)
             .find(|firing| firing.expert == id.expert)?;
@@ -76,27 +76,27 @@ pub fn Inspector(
             </header>
             <nav class="links">
                 {is_routed.then(|| link(Page::Animation, "", "Animate"))}
-                {(is_routed && is_whole).then(|| link(Page::Lesson, "true", "Explain this token"))}
-                {is_whole.then(|| link(Page::Lens, "", "Lens"))}
+                {(is_routed && has_gates).then(|| link(Page::Lesson, "true", "Explain this token"))}
+                {has_gates.then(|| link(Page::Lens, "", "Lens"))}
             </nav>
             <Show when=move || is_routed>
                 <div
                     class="layers"
-                    class:bare=!is_whole
+                    class:bare=!has_gates
                     style=format!("--digits:{}", held.read_value().geometry.experts.to_string().len())
                     on:click=move |event| _ = expert_at(&event).map(|(id, _)| chosen.add_or_remove(id))
                     on:mouseover=move |event| _ = add_title(event)
                 >
                     <div class="layer heading">
                         <span>"Layer"</span>
-                        <span>{if is_whole { "Experts, by gate weight" } else { "Experts, by id" }}</span>
-                        <span>{is_whole.then_some("Margin")}</span>
+                        <span>{if has_gates { "Experts, by gate weight" } else { "Experts, by id" }}</span>
+                        <span>{has_gates.then_some("Margin")}</span>
                     </div>
                     {rows}
                 </div>
                 <p class="caption">
                     "Hover or select a token. Click an expert to add it to the group or take it out. "
-                    {is_whole.then_some("The margin is the last chosen score's lead over the best one not chosen.")}
+                    {has_gates.then_some("The margin is the last chosen score's lead over the best one not chosen.")}
                 </p>
             </Show>
         </section>

@@ -51,7 +51,12 @@ pub fn Calculator(toy: Memo<Toy>) -> impl IntoView {
             </tr>
         }
     };
-    let skipped = move || if bias.read().is_some() { 5 } else { 3 };
+    let shared_output = move |axis: usize| {
+        let label = format!("Shared output {}", ["x", "y"][axis]);
+        view! { <td>{field("shared-output", axis, label)}</td> }
+    };
+    let sum = move |axis: usize| view! { <td>{move || fixed(toy.read().route().sum[axis])}</td> };
+    let columns_before_weight = move || if bias.read().is_some() { 5 } else { 3 };
     view! {
         <section class="card calculator" id="calculator">
             <header>
@@ -117,30 +122,18 @@ pub fn Calculator(toy: Memo<Toy>) -> impl IntoView {
                     <tbody>{move || names.get().into_iter().enumerate().map(row).collect_view()}</tbody>
                     <tfoot>
                         <tr hidden=move || !toy.read().has_shared>
-                            <th scope="row" colspan=skipped>
+                            <th scope="row" colspan=columns_before_weight>
                                 "Shared, for every token"
                             </th>
                             <td>"1"</td>
-                            {[0, 1]
-                                .map(|axis| {
-                                    view! {
-                                        <td>
-                                            {field(
-                                                "shared-output",
-                                                axis,
-                                                format!("Shared output {}", ["x", "y"][axis]),
-                                            )}
-                                        </td>
-                                    }
-                                })}
+                            {[0, 1].map(shared_output)}
                         </tr>
                         <tr class="sum">
-                            <th scope="row" colspan=skipped>
+                            <th scope="row" colspan=columns_before_weight>
                                 "Weighted sum"
                             </th>
                             <td></td>
-                            {[0, 1]
-                                .map(|axis| view! { <td>{move || fixed(toy.read().route().sum[axis])}</td> })}
+                            {[0, 1].map(sum)}
                         </tr>
                     </tfoot>
                 </table>

@@ -69,13 +69,8 @@ pub fn Presets() -> impl IntoView {
     let (named, explained) = (url.parameter::<String>("preset"), url.parameter::<bool>("explain"));
     let button = move |preset: &'static Preset| {
         let apply = move |_| {
-            let (rule, scoring) = (
-                preset.rule,
-                SCORINGS
-                    .iter()
-                    .find(|scoring| scoring.0 == preset.rule.scoring)
-                    .map_or("", |scoring| scoring.1),
-            );
+            let rule = preset.rule;
+            let scoring = SCORINGS[rule.scoring as usize].1;
             let [normalised, scale, shared] =
                 [rule.normalised.to_string(), rule.route_scale.to_string(), preset.has_shared.to_string()];
             let own = [

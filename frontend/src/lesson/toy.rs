@@ -5,7 +5,7 @@ use crate::url::Parameters;
 use routescope_shared::ids::ExpertId;
 use routescope_shared::routing::{RoutingRule, Scoring, Selection};
 
-/// Every key of the address that holds an edit.
+/// Every key of the address that holds an edit: the rule's, and then those of [`COLUMN_KEYS`].
 pub const KEYS: [&str; 12] = [
     "scoring",
     "top",
@@ -21,6 +21,10 @@ pub const KEYS: [&str; 12] = [
     "shared-output",
 ];
 
+/// Each holds a list of numbers.
+const COLUMN_KEYS: &[&str] = KEYS.split_at(6).1;
+
+/// Each with its name in the address, and its label, in the order of [`Scoring`].
 pub const SCORINGS: [(Scoring, &str, &str); 3] = [
     (Scoring::Softmax, "softmax", "softmax"),
     (Scoring::Sigmoid, "sigmoid", "sigmoid"),
@@ -112,7 +116,7 @@ impl Toy {
         }
         let ([text, image], [x, y]) = (&mut self.biases, &mut self.outputs);
         for (column, key) in
-            [&mut self.logits, text, image, x, y, &mut self.shared_output].into_iter().zip(&KEYS[6..])
+            [&mut self.logits, text, image, x, y, &mut self.shared_output].into_iter().zip(COLUMN_KEYS)
         {
             column
                 .iter_mut()
@@ -132,7 +136,7 @@ impl Toy {
             &self.outputs[1],
             &self.shared_output,
         ];
-        KEYS[6..].iter().position(|own| *own == key).map_or(&[], |index| columns[index])
+        COLUMN_KEYS.iter().position(|own| *own == key).map_or(&[], |index| columns[index])
     }
 
     pub fn output(&self, expert: usize) -> [f32; 2] {

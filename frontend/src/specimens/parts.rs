@@ -3,23 +3,10 @@
 use super::Shown;
 use leptos::prelude::*;
 use routescope_shared::format::{signed, significant};
-use routescope_shared::specimens::{Entry, Measures, Status, Tier};
+use routescope_shared::specimens::{Entry, Measures, Status};
 use routescope_shared::text::visible;
 
 pub const MEASURES: [&str; 4] = ["KL", "Agreement", "ΔNLL", "Entropy"];
-
-/// The series of the plots, each with its hue; `None` is grey. Later ones are drawn over earlier ones.
-pub const KINDS: [(&str, Option<usize>); 4] =
-    [("Quick scan", Some(5)), ("Random control", None), ("With replies", Some(0)), ("Fully tested", Some(4))];
-
-pub fn kind_of(status: Status) -> usize {
-    match status {
-        Status::Control => 1,
-        Status::Complete => 3,
-        Status::OutsideBand | Status::Waiting(Tier::Short) => 0,
-        _ => 2,
-    }
-}
 
 /// A token with its line breaks as signs. A leading space is left to the tooltip.
 pub fn legible(token: &str) -> String {

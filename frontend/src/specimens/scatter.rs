@@ -1,12 +1,12 @@
 //! Specimens as dots: at their KL and agreement with the band drawn, or on the map.
 
 use super::Shown;
-use super::parts::{KINDS, kind_of, legible};
-use crate::figure::{Anchor, Area, Axis, Chart, Figure, Grid, Label, Palette, Table, text_width};
+use super::parts::legible;
+use crate::figure::{Anchor, Area, Axis, Chart, Colour, Figure, Grid, Label, Palette, Table, text_width};
 use crate::url::Url;
 use leptos::prelude::*;
 use routescope_shared::row;
-use routescope_shared::specimens::{Band, Point, Specimen};
+use routescope_shared::specimens::{Band, Point, Specimen, Status, Tier};
 
 /// The pointer finds the nearest dot to the cell that it is in.
 const CELLS: [usize; 2] = [70, 44];
@@ -17,6 +17,38 @@ const LEAST_KL: f64 = 1e-3;
 pub enum Plane {
     Triage,
     Map,
+}
+
+/// The series of dots. Later ones are drawn over earlier ones.
+#[derive(Clone, Copy, PartialEq)]
+enum Series {
+    Scanned,
+    Control,
+    WithReplies,
+    Complete,
+}
+
+impl Series {
+    const ALL: [Self; 4] = [Self::Scanned, Self::Control, Self::WithReplies, Self::Complete];
+
+    fn of(status: Status) -> Self {
+        match status {
+            Status::Control => Self::Control,
+            Status::Complete => Self::Complete,
+            Status::OutsideBand | Status::Waiting(Tier::Short) => Self::Scanned,
+            _ => Self::WithReplies,
+        }
+    }
+
+    /// Its name, its colour, and the pixels that it adds to a dot's radius.
+    fn style(self, palette: &Palette) -> (&'static str, Colour, f64) {
+        match self {
+            Self::Scanned => ("Quick scan", palette.hue(5), 0.0),
+            Self::Control => ("Random control", palette.muted, -0.4),
+            Self::WithReplies => ("With replies", palette.hue(0), 0.5),
+            Self::Complete => ("Fully tested", palette.hue(4), 1.6),
+        }
+    }
 }
 
 #[component]
@@ -61,7 +93,7 @@ pub fn Scatter(shown: Shown, plane: Plane, points: Signal<Vec<Point>>, children:
         ))
     };
     let draw = move |width: f64, palette: &Palette| {
-        let (mut figure, axis) = (canvas(plane, width), kl_axis.get());
+        let (mut figure, axis) = (empty_figure(plane, width), kl_axis.get());
         let plot = figure.plot;
         let place = |at| {
             let [x, y] = share(at, axis);
@@ -72,14 +104,20 @@ pub fn Scatter(shown: Shown, plane: Plane, points: Signal<Vec<Point>>, children:
             figure.bottom_axis(palette, axis, "KL (nats)");
         }
         let radius = if points.read().len() > 800 { 1.9 } else { 2.6 };
-        for (kind, colour) in colours(palette).into_iter().enumerate() {
-            let dots = points
-                .read()
-                .iter()
-                .filter(|own| kind_of(own.status) == kind)
-                .map(|own| place(own.at))
-                .collect::<Vec<_>>();
-            figure.discs(colour, dots.into_iter().map(|[x, y]| [x, y, radius + [0.0, -0.4, 0.5, 1.6][kind]]));
+        let mut legend = Vec::new();
+        for series in Series::ALL {
+            let (name, colour, growth) = series.style(palette);
+            let dots = Vec::from_iter(
+                points
+                    .read()
+                    .iter()
+                    .filter(|point| Series::of(point.status) == series)
+                    .map(|point| place(point.at)),
+            );
+            if !dots.is_empty() {
+                legend.push((name, colour));
+            }
+            figure.discs(colour, dots.into_iter().map(|[x, y]| [x, y, radius + growth]));
         }
         if let Plane::Triage = plane {
             let Band { kl, agreement } = band.get();
@@ -93,13 +131,7 @@ pub fn Scatter(shown: Shown, plane: Plane, points: Signal<Vec<Point>>, children:
         if let Plane::Map = plane {
             name_some(&mut figure, palette, &points.read(), &place);
         }
-        let present = KINDS
-            .iter()
-            .zip(colours(palette))
-            .enumerate()
-            .filter(|(kind, _)| points.read().iter().any(|own| kind_of(own.status) == *kind));
-        let entries: Vec<_> = present.map(|(_, (own, colour))| (own.0, colour)).collect();
-        for (line, entries) in entries.chunks(if width < 480.0 { 2 } else { 4 }).enumerate() {
+        for (line, entries) in legend.chunks(if width < 480.0 { 2 } else { 4 }).enumerate() {
             figure.legend(palette, [0.0, 10.0 + 17.0 * line as f64], entries.iter().copied());
         }
         figure
@@ -125,7 +157,11 @@ pub fn Scatter(shown: Shown, plane: Plane, points: Signal<Vec<Point>>, children:
 
 /// The top quirk of the furthest tested specimens, wherever there is room.
 fn name_some(figure: &mut Figure, palette: &Palette, points: &[Point], place: &dyn Fn([f32; 2]) -> [f64; 2]) {
-    let mut tested = Vec::from_iter(points.iter().filter(|own| kind_of(own.status) > 1));
+    let mut tested = Vec::from_iter(
+        points
+            .iter()
+            .filter(|point| matches!(Series::of(point.status), Series::WithReplies | Series::Complete)),
+    );
     tested.sort_by_key(|own| std::cmp::Reverse(own.status.progress()));
     let mut taken: Vec<Area> = Vec::new();
     for (point, quirk) in tested.into_iter().filter_map(|own| Some((own, own.quirks.first()?))) {
@@ -149,11 +185,7 @@ fn agreement_axis() -> Axis {
     Axis::spanning([1.0].into_iter(), false)
 }
 
-fn colours(palette: &Palette) -> [crate::figure::Colour; 4] {
-    KINDS.map(|(_, hue)| hue.map_or(palette.muted, |hue| palette.hue(hue)))
-}
-
-fn canvas(plane: Plane, width: f64) -> Figure {
+fn empty_figure(plane: Plane, width: f64) -> Figure {
     let top = if width < 480.0 { 42.0 } else { 26.0 };
     let plot = match plane {
         Plane::Triage => Area::new(48.0, top, width - 56.0, 250.0),
