@@ -9,7 +9,7 @@ use routescope_shared::api::{Group, PassageId};
 use routescope_shared::claim::{Claim, ClaimId};
 use routescope_shared::deck::{DeckId, DeckView, Mark};
 use routescope_shared::filter::{Filter, folded};
-use routescope_shared::report::{Report, ReportId, ReportView};
+use routescope_shared::report::{Report, ReportId};
 use routescope_shared::specimens::CatalogId;
 use routescope_shared::story::{Block, Item};
 use routescope_shared::view::View;
@@ -78,9 +78,8 @@ impl Lab {
         };
         for (id, claim) in &judge.claims {
             if !choice.is_deck || choice.shows("claims", "claim", *id) {
-                choice
-                    .claims
-                    .extend(if is_lab { Some(claim.clone()) } else { claim.public() }.map(|own| (*id, own)));
+                let shown = if is_lab { Some(claim.clone()) } else { claim.public() };
+                choice.claims.extend(shown.map(|own| (*id, own)));
             }
         }
         let works = self.public_works()?;
@@ -119,17 +118,12 @@ impl Lab {
         let cited = choice.claims.iter().flat_map(|own| &own.1.history).flat_map(|event| &event.evidence);
         let cited = BTreeSet::from_iter(cited.copied());
         for id in self.reports()?.iter().map(|summary| summary.id) {
-            // To the public, the list of reports is of those that go out anyway.
-            let is_shown = choice.views.iter().any(|view| view.get("report") == Some(id));
-            if !(cited.contains(&id)
-                || is_shown
-                || choice.is_deck && choice.shows("experiments", "report", id))
-            {
+            if !cited.contains(&id) && !choice.shows("experiments", "report", id) {
                 continue;
             }
             let view = self.report(id)?;
             let tuned = view.tuning_caution();
-            let ReportView { mut report, .. } = view;
+            let mut report = view.report;
             if !is_lab {
                 // The report that it names may stay behind.
                 report.notes.extend(tuned);
@@ -182,8 +176,10 @@ impl Lab {
 impl Choice {
     fn add_deck(&mut self, mut deck: DeckView, keeps_marked: bool) {
         let mut marked: BTreeMap<Mark, Vec<String>> = BTreeMap::new();
-        for (number, (_, marks)) in (1..).zip(&deck.slides).filter(|_| !keeps_marked) {
-            marks.first().inspect(|&&mark| marked.entry(mark).or_default().push(format!("{number}")));
+        for (number, (_, marks)) in (1..).zip(&deck.slides) {
+            if !keeps_marked && let Some(&mark) = marks.first() {
+                marked.entry(mark).or_default().push(format!("{number}"));
+            }
         }
         self.withheld.extend(marked.into_iter().map(|(mark, numbers)| Item {
             name: format!("Deck {}, slides {}", deck.id, numbers.join(", ")),
@@ -194,9 +190,11 @@ impl Choice {
         self.decks.push(deck);
     }
 
-    /// Whether a view of that page has this id under the key, or has none and so lists them all.
+    /// Whether a view of that page has this id under the key. One without an id lists them all in a deck, and
+    /// on a site only those that go out anyway.
     fn shows(&self, page: &str, key: &str, id: i64) -> bool {
-        self.views.iter().any(|view| view.page() == page && view.get(key).is_none_or(|own: i64| own == id))
+        let mut views = self.views.iter().filter(|view| view.page() == page);
+        views.any(|view| view.get(key).map_or(self.is_deck, |own: i64| own == id))
     }
 }
 
@@ -209,4 +207,24 @@ fn redact(group: &mut Group, public_works: &BTreeSet<String>) -> bool {
         group.description = CHOSEN_PRIVATELY.into();
     }
     is_changed
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_report_is_shown_only_by_its_own_page_and_by_the_list_only_in_a_deck() {
+        let shows = |address: &str| {
+            [false, true].map(|is_deck| {
+                let choice =
+                    Choice { is_deck, views: vec![View::parse(address).unwrap()], ..Choice::default() };
+                choice.shows("experiments", "report", 5)
+            })
+        };
+        assert_eq!(shows("?page=experiments&report=5"), [true, true]);
+        assert_eq!(shows("?page=experiments&report=6"), [false, false]);
+        assert_eq!(shows("?page=experiments"), [false, true]);
+        assert_eq!(shows("?page=atlas&report=5"), [false, false]);
+    }
 }
