@@ -2,7 +2,7 @@
 
 use super::observed::Observed;
 use super::selection::{Item, Selection};
-use super::versions::Version;
+use super::versions::{Version, matching_words};
 use crate::captures::Shelf;
 use crate::files::verify;
 use crate::models::StoredModel;
@@ -27,7 +27,7 @@ use std::collections::{BTreeSet, HashSet};
 pub struct Bench<'a> {
     pub lab: &'a Lab,
     pub experiment: &'a Experiment,
-    model: StoredModel,
+    pub model: StoredModel,
     /// Of the unedited model.
     pub manifest: Manifest,
     pub imported: Option<Origin>,
@@ -178,9 +178,31 @@ impl<'a> Bench<'a> {
         }
     }
 
-    /// The group's firings on each item's words.
+    /// The group's firings on each item's tokens of some classes.
+    pub fn class_tallies(&self, version: Version, classes: &[TokenClass]) -> Vec<Tally> {
+        self.version(version).iter().map(|own| own.tally(own.of_classes(classes))).collect()
+    }
+
     pub fn word_tallies(&self, version: Version) -> Vec<Tally> {
-        self.version(version).iter().map(|observed| observed.tally(observed.words())).collect()
+        self.class_tallies(version, &[TokenClass::Word])
+    }
+
+    /// The group's firings on the words that some versions share, as `[versions, items]`.
+    pub fn matching_word_tallies<const N: usize>(&self, versions: [Version; N]) -> [Vec<Tally>; N] {
+        let mut tallies = [const { Vec::new() }; N];
+        for item in 0..self.items().len() {
+            let observed = versions.map(|version| &self.version(version)[item]);
+            for ((tallies, own), words) in tallies.iter_mut().zip(observed).zip(matching_words(observed)) {
+                tallies.push(own.tally(words));
+            }
+        }
+        tallies
+    }
+
+    /// The items in which two versions differ. The others would pull a paired effect towards none.
+    pub fn changed(&self, [first, second]: [Version; 2]) -> impl Iterator<Item = usize> {
+        (0..self.items().len())
+            .filter(move |&item| self.version(first)[item].text != self.version(second)[item].text)
     }
 
     pub fn contrast(&self) -> &Contrast {

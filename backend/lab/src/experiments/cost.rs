@@ -3,8 +3,8 @@
 
 use super::ablation::{Planned, Setup, plan, positive};
 use super::bench::{Bench, texts};
-use super::digit_pairs::PAIR;
-use super::versions::Version;
+use super::selection::Selection;
+use super::versions::PAIR;
 use super::{discover, lens, prepare};
 use crate::captures::Shelf;
 use crate::models::{Pace, StoredModel};
@@ -12,6 +12,7 @@ use crate::store::Lab;
 use anyhow::Result;
 use routescope_shared::api::Manifest;
 use routescope_shared::experiment::{Cost, Experiment, Kind};
+use routescope_shared::geometry::Geometry;
 
 /// `manifest` is that of the model that will run, if it is known. Otherwise it is the last one's.
 pub fn cost(
@@ -24,77 +25,102 @@ pub fn cost(
     let model = imported.as_ref().unwrap_or(model);
     let selection = prepare(lab, &model.info.geometry, experiment)?;
     discover::check_name(lab, model, experiment)?;
-    let pace = lab.pace(model)?;
-    let head_share = pace.as_ref().map_or(Pace::USUAL_HEAD_SHARE, |pace| pace.head_share);
-    let layers = model.info.geometry.layers;
-    let weight = |arm: &Planned| {
-        let (arm, heads) = (arm.arm(), if arm.arm().measures_shift { 3.0 } else { 1.0 });
-        (1.0 - head_share) * (1.0 - arm.first_layer(layers) as f64 / layers as f64) + heads * head_share
+    let size = Cost {
+        passages: selection.items.len() as u64,
+        works: selection.works.len() as u64,
+        held_out_works: selection.held_out as u64,
+        ..Cost::default()
     };
-    let lens_weight = 1.0 + head_share * (layers - 1) as f64;
-    let has_arms = matches!(experiment.kind, Kind::Ablation | Kind::Follows);
-    let (passages, works, held_out_works) =
-        (selection.items.len() as u64, selection.works.len() as u64, selection.held_out as u64);
     if imported.is_some() {
-        return Ok(Cost { passages, works, held_out_works, ..Cost::default() });
+        return Ok(size);
     }
-
-    // First as if nothing but captures were stored. The controls cost what the group does.
+    let pace = lab.pace(model)?;
     let manifest = manifest.or(pace.as_ref().map(|pace| pace.manifest.clone()));
     let shelf = manifest.as_ref().map(|manifest| Shelf::new(lab, model, manifest));
-    let (mut captures, mut all_bytes) = (0.0, 0.0);
+    let (mut uncaptured, mut all_bytes) = (0.0, 0.0);
     for passage in texts(experiment, &selection) {
         let is_stored = shelf.as_ref().map_or(Ok(false), |shelf| shelf.has(&passage.text))?;
-        captures += if is_stored { 0.0 } else { passage.text.len() as f64 };
+        uncaptured += if is_stored { 0.0 } else { passage.text.len() as f64 };
         all_bytes += passage.text.len() as f64;
     }
-    let stored_bytes: usize = selection.items.iter().map(|item| item.passage.text.len()).sum();
-    let arms = plan(
-        experiment.experts(),
-        &model.info.geometry,
-        vec![experiment.experts().into(); experiment.controls],
-    );
+
+    // The work beyond captures, first as if none of it were stored.
+    let head_share = pace.as_ref().map_or(Pace::USUAL_HEAD_SHARE, |pace| pace.head_share);
+    let prices = Prices { geometry: &model.info.geometry, head_share };
+    let has_arms = matches!(experiment.kind, Kind::Ablation | Kind::Follows);
     let mut beyond = match experiment.kind {
-        Kind::Lens => all_bytes * lens_weight,
-        _ if has_arms => stored_bytes as f64 * (1.0 + arms.iter().map(weight).sum::<f64>()),
+        Kind::Lens => all_bytes * prices.lens(),
+        _ if has_arms => prices.all_arms(experiment, &selection),
         _ => 0.0,
     };
-
-    // With its own passages captured, what is stored of the rest can be looked up.
+    // With its own passages captured, what is stored of it can be looked up.
     if let Some(manifest) = manifest.filter(|_| beyond > 0.0) {
-        let plain = Experiment {
-            kind: if has_arms { Kind::Ablation } else { experiment.kind },
-            ..experiment.clone()
-        };
+        let kind = if has_arms { Kind::Ablation } else { experiment.kind };
+        let plain = Experiment { kind, ..experiment.clone() };
         let bench = Bench::stored(lab, model.clone(), manifest, &plain, selection)?;
-        if bench.missing == 0 && has_arms {
-            let setup = Setup::new(&bench)?;
-            let (names, copies): (Vec<_>, _) =
-                (setup.arms.iter().map(Planned::series).collect(), positive::copies(&bench));
-            let uncopied = copies.iter().filter(|(item, _)| !setup.positive.copies.contains_key(item));
-            beyond = uncopied.map(|(_, copy)| 2.0 * copy.text.len() as f64).sum();
-            for observed in setup.sides.kept().map(|(item, _)| &bench.version(Version::Stored)[item]) {
-                let lacking = bench.lacking(&names, observed)?;
-                let trunk = if lacking.is_empty() { 0.0 } else { 1.0 - head_share };
-                beyond += observed.text.len() as f64
-                    * (trunk + lacking.iter().map(|&arm| weight(&setup.arms[arm])).sum::<f64>());
-            }
-        } else if bench.missing == 0 {
-            beyond = 0.0;
-            for observed in PAIR.iter().flat_map(|&version| bench.version(version)) {
-                beyond += (bench.lacking(&[lens::SERIES.into()], observed)?.len() * observed.text.len())
-                    as f64
-                    * lens_weight;
-            }
+        if bench.missing == 0 {
+            beyond = if has_arms { prices.lacking_arms(&bench)? } else { prices.lacking_lenses(&bench)? };
         }
     }
-    let tokens =
-        (captures + beyond) / pace.as_ref().map_or(Pace::USUAL_BYTES_PER_TOKEN, |pace| pace.bytes_per_token);
+    let bytes_per_token = pace.as_ref().map_or(Pace::USUAL_BYTES_PER_TOKEN, |pace| pace.bytes_per_token);
+    let tokens = (uncaptured + beyond) / bytes_per_token;
     Ok(Cost {
-        passages,
-        works,
-        held_out_works,
         tokens: tokens.ceil() as u64,
         seconds: pace.map(|pace| tokens / pace.tokens_per_second),
+        ..size
     })
+}
+
+/// Of the work that is not a capture.
+struct Prices<'a> {
+    geometry: &'a Geometry,
+    /// Of a capture's time, the output head's.
+    head_share: f64,
+}
+
+impl Prices<'_> {
+    /// For one byte. An arm runs from its first edited layer.
+    fn arm(&self, planned: &Planned) -> f64 {
+        let (arm, layers) = (planned.arm(), self.geometry.layers);
+        let heads = if arm.measures_shift { 3.0 } else { 1.0 };
+        (1.0 - self.head_share) * (1.0 - arm.first_layer(layers) as f64 / layers as f64)
+            + heads * self.head_share
+    }
+
+    /// For one byte. The lens runs the head after every layer.
+    fn lens(&self) -> f64 {
+        1.0 + self.head_share * (self.geometry.layers - 1) as f64
+    }
+
+    /// The controls are not drawn yet, and cost what the group does.
+    fn all_arms(&self, experiment: &Experiment, selection: &Selection) -> f64 {
+        let bytes: usize = selection.items.iter().map(|item| item.passage.text.len()).sum();
+        let group = experiment.experts();
+        let arms = plan(group, self.geometry, vec![group.into(); experiment.controls]);
+        bytes as f64 * (1.0 + arms.iter().map(|arm| self.arm(arm)).sum::<f64>())
+    }
+
+    fn lacking_arms(&self, bench: &Bench) -> Result<f64> {
+        let (setup, copies) = (Setup::new(bench)?, positive::copies(bench));
+        let names = Vec::from_iter(setup.arms.iter().map(Planned::series));
+        let uncaptured = copies.iter().filter(|(item, _)| !setup.positive.copies.contains_key(item));
+        let mut work: f64 = uncaptured.map(|(_, copy)| 2.0 * copy.text.len() as f64).sum();
+        for observed in setup.sides.kept().map(|(item, _)| &bench.plain()[item]) {
+            let lacking = bench.lacking(&names, observed)?;
+            let trunk = if lacking.is_empty() { 0.0 } else { 1.0 - self.head_share };
+            let arms: f64 = lacking.iter().map(|&arm| self.arm(&setup.arms[arm])).sum();
+            work += observed.text.len() as f64 * (trunk + arms);
+        }
+        Ok(work)
+    }
+
+    fn lacking_lenses(&self, bench: &Bench) -> Result<f64> {
+        let mut work = 0.0;
+        for observed in PAIR.iter().flat_map(|&version| bench.version(version)) {
+            if !bench.lacking(&[lens::SERIES.into()], observed)?.is_empty() {
+                work += observed.text.len() as f64 * self.lens();
+            }
+        }
+        Ok(work)
+    }
 }

@@ -3,29 +3,21 @@
 
 use super::bench::Bench;
 use super::draft::Draft;
-use super::factorial::{changed, on_matching_words};
 use super::sample::Sample;
 use super::scan::Scan;
-use super::versions::Version;
+use super::versions::{PAIR, Version};
 use anyhow::Result;
 use routescope_shared::report::{Finding, Plot, PlotRow, Unit};
 use routescope_shared::text::TokenClass;
 use routescope_shared::verdict::{Direction, Scale};
-use routescope_stats::Tally;
-
-pub const PAIR: [Version; 2] = [Version::Numbered, Version::Unnumbered];
 
 pub fn analyse(bench: &Bench, draft: &mut Draft) -> Result<()> {
     let (group, threshold) = (bench.experiment.group_name(), bench.ratio_threshold(Direction::Either));
     draft.question = format!("Does {group} fire differently on the same passage with verse numbers?");
-    let sample = Sample::within(bench, "all passages", changed(bench, PAIR));
-    let on = |classes: &[TokenClass]| -> [Vec<Tally>; 2] {
-        PAIR.map(|version| {
-            bench.version(version).iter().map(|own| own.tally(own.of_classes(classes))).collect()
-        })
-    };
+    let sample = Sample::within(bench, "all passages", bench.changed(PAIR));
+    let on = |classes: &[TokenClass]| PAIR.map(|version| bench.class_tallies(version, classes));
     let (all, digits, words) =
-        (on(&TokenClass::ALL), on(&[TokenClass::Digit]), on_matching_words(bench, PAIR));
+        (on(&TokenClass::ALL), on(&[TokenClass::Digit]), bench.matching_word_tallies(PAIR));
 
     let (measure, mut ratios) = ("Firing rate, with ÷ without numbers", Vec::new());
     for (name, statement, [with, without]) in [
@@ -62,7 +54,7 @@ pub fn analyse(bench: &Bench, draft: &mut Draft) -> Result<()> {
     let plot = Plot::forest("Tokens", "Firing rate", Unit::Rate, rates).of_series(&PAIR.map(Version::name));
     draft.plot("rates", "Where the group fires", "Dates and amounts stay in both versions.", plot);
 
-    let pairs = Sample::paired(bench, PAIR.map(|version| version.name().into()), changed(bench, PAIR));
+    let pairs = Sample::paired(bench, PAIR.map(|version| version.name().into()), bench.changed(PAIR));
     let firings = |item: usize, side: usize| bench.version(PAIR[side])[item].firings(&TokenClass::ALL);
     let scan = Scan::new(bench, &pairs, bench.rate_threshold(Direction::Either), firings)?;
     let caption = "Over all tokens. A comparison of texts with unequal digits would find these experts, \

@@ -8,7 +8,7 @@ use super::scan::{SHOWN, Scan};
 use super::selection::work_of;
 use crate::models::StoredModel;
 use crate::store::Lab;
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use routescope_shared::api::Group;
 use routescope_shared::experiment::Experiment;
 use routescope_shared::format::counted;
@@ -23,7 +23,7 @@ pub fn analyse(bench: &Bench, draft: &mut Draft) -> Result<()> {
     let (compared, tokens) = bench.compared();
     let classes = contrast.classes().unwrap_or([compared.into(), compared.into()]);
     let sample = match contrast.classes() {
-        None => Sample::between(bench, contrast, |_| true),
+        None => Sample::of_contrast(bench),
         Some(_) => {
             let has_both = |own: &Observed| classes.iter().all(|side| own.of_classes(side).next().is_some());
             Sample::paired(
@@ -88,7 +88,7 @@ pub fn analyse(bench: &Bench, draft: &mut Draft) -> Result<()> {
         }
     } else {
         let words = tallies(compared)?;
-        draft.plot_works(&sample, &words, Plot::forest("", "Firing rate of the best", Unit::Rate, []));
+        draft.plot_works(&sample, &words, "Firing rate of the best");
         draft.balance(&sample);
         draft.count(&sample, &format!("The best, on {tokens}"), &words);
         if bench.has_text() {
@@ -119,7 +119,7 @@ pub fn check_name(lab: &Lab, model: &StoredModel, experiment: &Experiment) -> Re
     if is_rerun { Ok(()) } else { lab.check_group_name(model, name).map(drop) }
 }
 
-pub fn save_group(bench: &Bench, model: &StoredModel, report: &Report) -> Result<()> {
+pub fn save_group(bench: &Bench, report: &Report) -> Result<()> {
     let Experiment { save: Some(name), corpus, unit, .. } = bench.experiment else { return Ok(()) };
     let contrast = bench.contrast();
     let has_say =
@@ -144,12 +144,12 @@ pub fn save_group(bench: &Bench, model: &StoredModel, report: &Report) -> Result
         description,
         selected_on: works.into_iter().collect(),
     };
-    match Group::named(&bench.lab.groups(model)?, name) {
+    match Group::named(&bench.lab.groups(&bench.model)?, name) {
         Some(saved) if (&saved.experts, &saved.selected_on) == (&group.experts, &group.selected_on) => Ok(()),
-        Some(_) => anyhow::bail!(
+        Some(_) => bail!(
             "the report is stored, but it no longer agrees with the group {name}; delete that group to save \
              the new one"
         ),
-        None => bench.lab.add_group(model, &group),
+        None => bench.lab.add_group(&bench.model, &group),
     }
 }

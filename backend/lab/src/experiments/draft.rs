@@ -11,7 +11,7 @@ use anyhow::Result;
 use routescope_shared::format::{counted, sentence};
 use routescope_shared::ids::ExpertId;
 use routescope_shared::report::{
-    Body, Finding, NO_VERDICT, Plot, PlotRow, Report, RunManifest, Section, WORKS_SECTION,
+    Body, Finding, NO_VERDICT, Plot, PlotRow, Report, RunManifest, Section, Unit, WORKS_SECTION,
 };
 use routescope_shared::row;
 use routescope_shared::table::{Cell, Table};
@@ -180,8 +180,9 @@ impl<'a> Draft<'a> {
         row![self.summed_loss.map_or(Cell::Count(total as u64), |_| total.into()), tokens as usize]
     }
 
-    /// A dot for each work, since works are what the intervals resample. Too many are left to the download.
-    pub fn plot_works(&mut self, sample: &Sample, tallies: &[Tally], like: Plot) {
+    /// A dot for each work's firing rate, since works are what the intervals resample. Too many are left to
+    /// the download.
+    pub fn plot_works(&mut self, sample: &Sample, tallies: &[Tally], measure: &str) {
         const MOST_WORKS: usize = 50;
         let mut by_work: BTreeMap<(usize, usize), Tally> = BTreeMap::new();
         for (item, side) in sample.kept() {
@@ -197,8 +198,8 @@ impl<'a> Draft<'a> {
             PlotRow::new(&self.bench.selection.works[work], (0..sample.names.len()).map(dot))
         };
         if (1..=MOST_WORKS).contains(&means.len()) {
-            let rows = means.iter().map(row).collect();
-            let plot = Plot { item: "Work".into(), series: sample.names.clone(), rows, ..like };
+            let plot =
+                Plot::forest("Work", measure, Unit::Rate, means.iter().map(row)).of_series(&sample.names);
             self.plot(
                 WORKS_SECTION,
                 "Work by work",
@@ -208,7 +209,8 @@ impl<'a> Draft<'a> {
         }
     }
 
-    pub fn finish(mut self) -> Result<(Report, Vec<Download>)> {
+    /// The sections on balance and raw counts, with which every report ends.
+    fn append_records(&mut self) {
         let bench = self.bench;
         let columns = [
             "Comparison",
@@ -245,6 +247,11 @@ impl<'a> Draft<'a> {
             let passages = Table::new(columns, std::mem::take(&mut self.passages));
             self.download("passages", "a count in a passage", passages);
         }
+    }
+
+    pub fn finish(mut self) -> Result<(Report, Vec<Download>)> {
+        let bench = self.bench;
+        self.append_records();
         self.findings.iter_mut().for_each(|finding| finding.statement = sentence(&finding.statement));
         let mut report = Report {
             question: self.question,

@@ -5,36 +5,17 @@
 use super::bench::Bench;
 use super::draft::Draft;
 use super::sample::Sample;
-use super::versions::{Version, matching_words};
+use super::versions::Version;
 use anyhow::Result;
 use routescope_shared::report::{Finding, Plot, PlotRow, Unit};
 use routescope_shared::text::TokenClass;
 use routescope_shared::verdict::{Direction, Scale};
-use routescope_stats::Tally;
 
 const LAYOUTS: [Version; 3] = [Version::Prose, Version::Verse, Version::Wrapped];
 
-/// The group's firings on the words that some versions share, as `[versions, items]`.
-pub fn on_matching_words<const N: usize>(bench: &Bench, versions: [Version; N]) -> [Vec<Tally>; N] {
-    let mut tallies = [const { Vec::new() }; N];
-    for item in 0..bench.items().len() {
-        let observed = versions.map(|version| &bench.version(version)[item]);
-        for ((tallies, own), words) in tallies.iter_mut().zip(observed).zip(matching_words(observed)) {
-            tallies.push(own.tally(words));
-        }
-    }
-    tallies
-}
-
-/// The items in which two versions differ. The others would pull a paired effect towards none.
-pub fn changed(bench: &Bench, [first, second]: [Version; 2]) -> impl Iterator<Item = usize> {
-    (0..bench.items().len())
-        .filter(move |&item| bench.version(first)[item].text != bench.version(second)[item].text)
-}
-
 pub fn analyse(bench: &Bench, draft: &mut Draft) -> Result<()> {
     let (group, threshold) = (bench.experiment.group_name(), bench.ratio_threshold(Direction::Either));
-    let relaid: Vec<usize> = changed(bench, [Version::Prose, Version::Verse]).collect();
+    let relaid: Vec<usize> = bench.changed([Version::Prose, Version::Verse]).collect();
     let mut sides = Sample::between(bench, bench.contrast(), |item| relaid.binary_search(&item).is_ok());
     if bench.contrast().key == "layout" {
         sides.names.iter_mut().for_each(|name| *name = format!("written as {name}"));
@@ -47,7 +28,7 @@ pub fn analyse(bench: &Bench, draft: &mut Draft) -> Result<()> {
         "passage",
         "Left out, for being the same as verse and as prose",
     );
-    let tallies = on_matching_words(bench, LAYOUTS);
+    let tallies = bench.matching_word_tallies(LAYOUTS);
     let [prose, verse, wrapped] = tallies.each_ref().map(Vec::as_slice);
 
     // Pairing alone carries the effect of layout, so it stands even where the label's sides do not.
@@ -99,11 +80,7 @@ pub fn analyse(bench: &Bench, draft: &mut Draft) -> Result<()> {
     let plot = Plot::forest("Effect", "Ratio of firing rates", Unit::Ratio, rows).shading(threshold);
     draft.plot("effects", "Main effects and interaction", caption, plot);
 
-    let newlines = LAYOUTS.map(|layout| {
-        Vec::from_iter(
-            bench.version(layout).iter().map(|own| own.tally(own.of_classes(&[TokenClass::Newline]))),
-        )
-    });
+    let newlines = LAYOUTS.map(|layout| bench.class_tallies(layout, &[TokenClass::Newline]));
     for (name, title, caption, tokens, tallies) in [
         (
             "cells",

@@ -5,19 +5,18 @@
 use super::ablation;
 use super::bench::Bench;
 use super::draft::Draft;
-use super::factorial::{changed, on_matching_words};
 use super::sample::Sample;
 use super::token_identity::{Words, predicted};
 use super::versions::Version::{self, *};
 use anyhow::Result;
 use routescope_engine::{Model, Report};
-use routescope_shared::format::{counted, percent};
+use routescope_shared::format::percent;
 use routescope_shared::report::{Finding, Plot, PlotRow, Unit};
 use routescope_shared::verdict::{Direction, Scale};
 use routescope_stats::Tally;
 
 pub fn analyse(bench: &Bench, model: &Model, draft: &mut Draft, report: Report) -> Result<()> {
-    let (group, sides) = (bench.experiment.group_name(), Sample::between(bench, bench.contrast(), |_| true));
+    let (group, sides) = (bench.experiment.group_name(), Sample::of_contrast(bench));
     draft.question = format!("What does {group} follow, and does it matter?");
     let (stored, threshold) = (bench.word_tallies(Stored), bench.ratio_threshold(Direction::Above));
     let (statement, measure) = (
@@ -34,38 +33,7 @@ pub fn analyse(bench: &Bench, model: &Model, draft: &mut Draft, report: Report) 
     );
     draft.conclude(selectivity, sides.obstacle(&stored));
 
-    let (either, mut effects) = (bench.ratio_threshold(Direction::Either), Vec::new());
-    for pair @ [version, base] in
-        [[Prose, Verse], [Shuffled, Stored], [Unpunctuated, Stored], [Modernised, Stored]]
-    {
-        let sample = Sample::within(bench, "passages that change", changed(bench, pair));
-        let [after, before] = match version {
-            Prose | Unpunctuated => on_matching_words(bench, pair),
-            _ => pair.map(|own| bench.word_tallies(own)),
-        };
-        let ratio = sample.change([&after, &before], Scale::Ratio);
-        let name = if base == Verse { "as prose ÷ as verse" } else { version.name() };
-        effects.push(PlotRow::new(
-            &format!("{name} ({})", counted(sample.design.balance(0).works as u64, "work")),
-            [ratio],
-        ));
-        if base == Verse {
-            let statement = format!("laying the same words out anew changes the rate of {group}");
-            let finding = Finding::new(
-                "Sensitivity to layout",
-                statement,
-                "Firing rate, as prose ÷ as verse",
-                Unit::Ratio,
-                ratio,
-                either,
-            );
-            draft.conclude(finding, sample.obstacle(&after));
-        }
-    }
-    let caption = "Paired by passage, over the passages that a rewrite changes, with 95% intervals. Layout and \
-                   punctuation are scored on matching words, and the others on all words.";
-    let plot = Plot::forest("Rewrite", "Firing rate, after ÷ before", Unit::Ratio, effects).shading(either);
-    draft.plot("rewrites", "What each rewrite does", caption, plot);
+    compare_rewrites(bench, draft);
 
     let versions = Version::used_by(bench.experiment.kind);
     let (mut rates, mut ratios) = (Vec::new(), Vec::new());
@@ -94,12 +62,46 @@ pub fn analyse(bench: &Bench, model: &Model, draft: &mut Draft, report: Report) 
         plot,
     );
     explain_by_tokens(bench, draft, &sides, &stored);
-    draft.plot_works(&sides, &stored, Plot::forest("", "The group's firing rate", Unit::Rate, []));
+    draft.plot_works(&sides, &stored, "The group's firing rate");
 
     ablation::conclude_only(bench, model, draft, report)?;
     draft.balance(&sides);
     draft.balance_versions(&sides, versions);
     Ok(())
+}
+
+/// Each rewrite against what it was made from, with a finding on layout.
+fn compare_rewrites(bench: &Bench, draft: &mut Draft) {
+    let group = bench.experiment.group_name();
+    let (either, mut effects) = (bench.ratio_threshold(Direction::Either), Vec::new());
+    for pair @ [version, base] in
+        [[Prose, Verse], [Shuffled, Stored], [Unpunctuated, Stored], [Modernised, Stored]]
+    {
+        let sample = Sample::within(bench, "passages that change", bench.changed(pair));
+        let [after, before] = match version {
+            Prose | Unpunctuated => bench.matching_word_tallies(pair),
+            _ => pair.map(|own| bench.word_tallies(own)),
+        };
+        let ratio = sample.change([&after, &before], Scale::Ratio);
+        let name = if base == Verse { "as prose ÷ as verse" } else { version.name() };
+        effects.push(PlotRow::new(&sample.with_works(name), [ratio]));
+        if base == Verse {
+            let statement = format!("laying the same words out anew changes the rate of {group}");
+            let finding = Finding::new(
+                "Sensitivity to layout",
+                statement,
+                "Firing rate, as prose ÷ as verse",
+                Unit::Ratio,
+                ratio,
+                either,
+            );
+            draft.conclude(finding, sample.obstacle(&after));
+        }
+    }
+    let caption = "Paired by passage, over the passages that a rewrite changes, with 95% intervals. Layout and \
+                   punctuation are scored on matching words, and the others on all words.";
+    let plot = Plot::forest("Rewrite", "Firing rate, after ÷ before", Unit::Ratio, effects).shading(either);
+    draft.plot("rewrites", "What each rewrite does", caption, plot);
 }
 
 fn explain_by_tokens(bench: &Bench, draft: &mut Draft, sides: &Sample, observed_tallies: &[Tally]) {

@@ -72,17 +72,14 @@ pub fn run(lab: &Lab, model: Option<&Model>, experiment: &Experiment, report: Re
         Kind::DigitPairs => digit_pairs::analyse(&bench, &mut draft)?,
         Kind::Follows => follows::analyse(&bench, weights()?, &mut draft, report)?,
     }
-    store(&bench, &stored_model, draft)
+    store(&bench, draft)
 }
 
-fn store(bench: &Bench, model: &StoredModel, draft: Draft) -> Result<ReportId> {
+fn store(bench: &Bench, draft: Draft) -> Result<ReportId> {
     let (finished, downloads) = draft.finish()?;
-    let id = bench.lab.add_report(
-        &finished,
-        &downloads,
-        &Vec::from_iter(bench.items().iter().map(|item| item.id)),
-    )?;
-    discover::save_group(bench, model, &finished)?;
+    let passages = Vec::from_iter(bench.items().iter().map(|item| item.id));
+    let id = bench.lab.add_report(&finished, &downloads, &passages)?;
+    discover::save_group(bench, &finished)?;
     Ok(id)
 }
 
@@ -107,17 +104,12 @@ pub(crate) fn conclude_ablation(
     manifest: Manifest,
     experiment: &Experiment,
 ) -> Result<ReportId> {
-    let bench = Bench::stored(
-        lab,
-        model.clone(),
-        manifest,
-        experiment,
-        prepare(lab, &model.info.geometry, experiment)?,
-    )?;
+    let selection = prepare(lab, &model.info.geometry, experiment)?;
+    let bench = Bench::stored(lab, model, manifest, experiment, selection)?;
     bench.verify()?;
     let mut draft = Draft::new(&bench);
     ablation::analyse(&bench, ablation::Setup::new(&bench)?, &mut draft)?;
-    store(&bench, &model, draft)
+    store(&bench, draft)
 }
 
 /// What an ablation captures: its passages, and the positive control's copies of those that are stored.

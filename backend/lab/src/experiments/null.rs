@@ -12,7 +12,7 @@ use routescope_shared::verdict::{Direction, Scale, Verdict};
 use std::collections::BTreeSet;
 
 pub fn analyse(bench: &Bench, draft: &mut Draft) -> Result<()> {
-    let (sample, observed) = (Sample::between(bench, bench.contrast(), |_| true), bench.plain());
+    let (sample, observed) = (Sample::of_contrast(bench), bench.plain());
     let [first, second] = bench.contrast().names();
     let matched =
         bench.experiment.matched.as_ref().map(|key| format!(", at the same {key}")).unwrap_or_default();
@@ -71,7 +71,7 @@ fn analyse_group(bench: &Bench, draft: &mut Draft, sample: &Sample) -> Result<()
         caption,
         Plot::forest("Part", &measure, Unit::Ratio, rows).shading(threshold),
     );
-    draft.plot_works(sample, &tallies, Plot::forest("", "The group's firing rate", Unit::Rate, []));
+    draft.plot_works(sample, &tallies, "The group's firing rate");
     draft.count(sample, &format!("The group, on {tokens}"), &tallies);
     Ok(())
 }

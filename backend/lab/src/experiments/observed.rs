@@ -54,6 +54,11 @@ impl Observed {
         self.of_classes(&[TokenClass::Word])
     }
 
+    /// Whether the token after this one is a word.
+    pub fn predicts_word(&self, at: usize) -> bool {
+        self.classes[at + 1] == TokenClass::Word
+    }
+
     pub fn spelling(&self, token: usize) -> &str {
         spelling(&self.text, self.spans[token])
     }

@@ -21,6 +21,11 @@ pub struct Sample {
 }
 
 impl Sample {
+    /// The two sides of the experiment's own contrast.
+    pub fn of_contrast(bench: &Bench) -> Self {
+        Self::between(bench, bench.contrast(), |_| true)
+    }
+
     /// The two sides of a contrast that names its first, among the items that `takes` keeps.
     pub fn between(bench: &Bench, contrast: &Contrast, takes: impl Fn(usize) -> bool) -> Self {
         let side_of = |item: usize| {
@@ -82,6 +87,11 @@ impl Sample {
     /// Such as `prose against verse`.
     pub fn title(&self) -> String {
         self.names.join(" against ")
+    }
+
+    /// Such as `verse (12 works)`, with the works that the first side kept.
+    pub fn with_works(&self, label: &str) -> String {
+        format!("{label} ({})", counted(self.design.balance(0).works as u64, "work"))
     }
 
     /// The items that balancing kept, each with its side.

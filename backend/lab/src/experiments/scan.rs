@@ -15,7 +15,9 @@ use routescope_stats::{Scanned, Tally};
 pub const SHOWN: usize = 12;
 
 pub struct Scan<'a> {
-    pub sample: &'a Sample,
+    sample: &'a Sample,
+    /// Names the comparison in a table.
+    pub title: String,
     /// Those that pass the test first, and then by the size of the difference. A ratio would favour
     /// experts that seldom fire, whose rates are mostly noise.
     pub ranked: Vec<(ExpertId, Scanned)>,
@@ -52,7 +54,7 @@ impl<'a> Scan<'a> {
             (Direction::Either, difference) => difference.abs(),
         };
         ranked.sort_by(|(_, a), (_, b)| passes(b).cmp(&passes(a)).then(size(b).total_cmp(&size(a))));
-        Ok(Self { sample, ranked, threshold, obstacle })
+        Ok(Self { sample, title: sample.title(), ranked, threshold, obstacle })
     }
 
     /// None does where there can be no verdict.
@@ -113,7 +115,7 @@ impl<'a> Scan<'a> {
     pub fn table(&self, count: usize) -> Table {
         let row = |(id, own): &(ExpertId, Scanned)| {
             let rates = [Some(own.means[0]), Some(own.means[1]), own.difference.low, own.difference.high];
-            [row![self.sample.title(), id.to_string()], rates.map(Cell::Share).into(), row![own.adjusted_p]]
+            [row![self.title.clone(), id.to_string()], rates.map(Cell::Share).into(), row![own.adjusted_p]]
                 .concat()
         };
         let columns = [

@@ -40,15 +40,14 @@ pub fn analyse(bench: &Bench, draft: &mut Draft) -> Result<()> {
         let mut group_ratios = Vec::new();
         for ((tokens, (_, place)), largest) in tokens.iter().zip(PLACES).zip(&mut largest) {
             let firings = |item: usize, _| observed[item].firings_at(&tokens[item], bench.geometry());
-            let scan = Scan::new(bench, &sample, threshold, firings)?;
+            let mut scan = Scan::new(bench, &sample, threshold, firings)?;
+            scan.title += &format!(", {place}");
             let finding = scan.finding(
                 &format!("{topic}, {place}"),
                 format!("some expert tells {topic} from {control} {place}"),
             );
             draft.findings.push(finding);
-            let mut table = scan.table(usize::MAX);
-            table.rows.iter_mut().for_each(|row| row[0] = format!("{}, {place}", sample.title()).into());
-            draft.download("all-experts", "an expert in a comparison", table);
+            draft.download_scan(&scan);
             let Some((id, scanned)) = scan.ranked.first() else { continue };
             let row = PlotRow::new(&format!("{topic}: {id}"), [scanned.difference]);
             largest.push(PlotRow { is_main: scan.passing().next().is_some(), ..row });

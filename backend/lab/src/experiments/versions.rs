@@ -23,13 +23,16 @@ pub enum Version {
     Modernised,
 }
 
+/// The same passage with verse numbers and without.
+pub const PAIR: [Version; 2] = [Version::Numbered, Version::Unnumbered];
+
 impl Version {
     pub fn used_by(kind: Kind) -> &'static [Self] {
         use Version::*;
         match kind {
             Kind::Discover | Kind::Ablation | Kind::Contexts | Kind::Null | Kind::Topics => &[Stored],
             Kind::Factorial | Kind::SecularFactorial => &[Prose, Verse, Wrapped],
-            Kind::Lens | Kind::DigitPairs => &[Numbered, Unnumbered],
+            Kind::Lens | Kind::DigitPairs => &PAIR,
             Kind::Follows => &[Stored, Prose, Verse, Shuffled, Unpunctuated, Modernised],
         }
     }

@@ -1,19 +1,13 @@
-//! An ablation's forest and dose plots, and its table of arms.
+//! An ablation's forest and dose plots.
 
-use super::arms::{Effect, Role, tally};
-use super::controls::activity;
-use super::{Ablation, Outcome, predicts_word};
+use super::arms::Role;
+use super::{Ablation, Outcome};
 use crate::experiments::bench::Bench;
 use crate::experiments::draft::Draft;
 use crate::experiments::sample::Sample;
-use anyhow::Result;
 use routescope_shared::contrast::Contrast;
 use routescope_shared::format::{counted, significant};
-use routescope_shared::ids::ExpertId;
-use routescope_shared::report::{Body, Plot, PlotRow, Unit};
-use routescope_shared::row;
-use routescope_shared::sums::Activity;
-use routescope_shared::table::{Cell, Table};
+use routescope_shared::report::{Plot, PlotRow, Unit};
 use routescope_shared::verdict::{Direction, Scale};
 use routescope_stats::Tally;
 use std::collections::{BTreeMap, BTreeSet};
@@ -30,7 +24,7 @@ impl Ablation {
         rows.extend(self.beyond_controls().map(|own| {
             PlotRow::new("Knockout, less the controls' mean", [sides.gap(&own, Scale::Difference)])
         }));
-        let [largest, mean] = self.noise.map(|noise| significant(noise, 2));
+        let [largest, mean] = [self.noise.largest, self.noise.mean].map(|noise| significant(noise, 2));
         let caption = format!(
             "On the predictions of words, with 95% intervals over works. The sham recomputes all that the \
              knockout does and drops nothing. It gives the noise floor: at most {largest} nats at any \
@@ -96,112 +90,6 @@ impl Ablation {
         }
     }
 
-    pub fn tabulate(&self, bench: &Bench, draft: &mut Draft) -> Result<()> {
-        let (sides, observed) = (&self.setup.sides, bench.plain());
-        let mut firings = vec![Vec::new(); observed.len()];
-        for (item, _) in sides.kept() {
-            firings[item] = observed[item]
-                .firings_at(
-                    &Vec::from_iter(
-                        (1..observed[item].nll.len()).filter(|&at| predicts_word(&observed[item], at)),
-                    ),
-                    bench.geometry(),
-                )?
-                .0;
-        }
-        let mut rows = vec![
-            [
-                row!["Baseline", ""],
-                vec![Cell::Share(None), Cell::Number(None)],
-                vec![0.0.into(); 3],
-                vec![Cell::Number(None); 4],
-            ]
-            .concat(),
-        ];
-        for Outcome { arm, damage, gap } in &self.outcomes {
-            let cells =
-                arm.experts.iter().map(|&id| bench.geometry().cell_of(id)).collect::<Result<Vec<_>, _>>()?;
-            let per_firing = [0, 1].map(|side| {
-                let fired: u32 = sides
-                    .kept_on(side)
-                    .flat_map(|item| cells.iter().map(move |&cell| (item, cell)))
-                    .map(|(item, cell)| firings[item][cell])
-                    .sum();
-                sides.kept_on(side).map(|item| damage[item].total).sum::<f64>() / f64::from(fired)
-            });
-            let ([rate, reap], means) =
-                (self.matched_on(bench, &arm.experts), [0, 1].map(|side| sides.mean(side, damage).value));
-            let (name, experts) = (arm.name.clone(), ExpertId::join(&arm.experts).replace(',', " "));
-            rows.push(row![
-                name,
-                experts,
-                Cell::Share(Some(rate)),
-                reap,
-                means[0],
-                means[1],
-                gap.value,
-                gap.low,
-                gap.high,
-                per_firing[0],
-                per_firing[1]
-            ]);
-            match arm.role {
-                Role::Knockout | Role::Mask | Role::Sham => draft.count(sides, &arm.name, damage),
-                _ => draft.count_in_download(sides, &arm.name, damage),
-            }
-        }
-        let [first, second] = [&sides.names[0], &sides.names[1]];
-        let columns = [
-            "Arm",
-            "Experts",
-            "Firing rate",
-            "Mean REAP",
-            &format!("Damage, {first}"),
-            &format!("Damage, {second}"),
-            "Difference",
-            "Low",
-            "High",
-            &format!("A firing, {first}"),
-            &format!("A firing, {second}"),
-        ];
-        let caption = format!(
-            "Damage is the change in loss, in nats a word token, and the last two columns divide it by the \
-             arm's firings instead. Rate and REAP are those in {first}, on which the controls are matched."
-        );
-        draft.section("arms", "Every arm", &caption, Body::Table(Table::new(columns, rows)));
-        let digit_experts = self.setup.positive.arm.experts.iter().map(|id| row![id.to_string()]);
-        draft.download("positive-control", "a digit expert", Table::new(["Expert"], digit_experts));
-        self.tabulate_shifts(bench, draft)
-    }
-
-    fn tabulate_shifts(&self, bench: &Bench, draft: &mut Draft) -> Result<()> {
-        let (sides, observed, mut rows) = (&self.setup.sides, bench.plain(), Vec::new());
-        for arm in self.edits().map(|own| &own.arm) {
-            let mut tallies = [(); 3].map(|()| vec![Tally::default(); observed.len()]);
-            for (item, _) in sides.kept() {
-                let Effect { kl, agrees, .. } = arm.effect(bench, &observed[item])?;
-                for (tallies, values) in tallies.iter_mut().zip([&observed[item].nll, &kl, &agrees]) {
-                    tallies[item] = tally(values, |at| predicts_word(&observed[item], at));
-                }
-            }
-            for (side, name) in sides.names.iter().enumerate() {
-                let [baseline, kl, agreement] = tallies.each_ref().map(|own| sides.mean(side, own).value);
-                rows.push(row![arm.name.clone(), name.clone(), baseline, kl, Cell::Share(agreement)]);
-            }
-        }
-        let table = Table::new(["Arm", "Side", "Baseline loss", "KL", "Same top token"], rows);
-        let caption =
-            "A prediction can change without the loss on the true token changing. Losses and KL are in nats.";
-        draft.section("predictions", "How far the predictions move", caption, Body::Table(table));
-        Ok(())
-    }
-
-    /// Some experts' mean firing rate, and their REAP a firing, on the first side's words.
-    fn matched_on(&self, bench: &Bench, experts: &[ExpertId]) -> [f64; 2] {
-        let all: Activity = experts.iter().map(|&id| activity(&self.setup.sums, bench.geometry(), id)).sum();
-        [all.firing_rate(), all.mean_reap()].map(|measure| measure.unwrap_or(0.0))
-    }
-
     fn gap_forest(&self, bench: &Bench, rows: impl IntoIterator<Item = PlotRow>) -> Plot {
         let measure = format!("Damage, {}", self.setup.sides.names.join(" minus "));
         Plot::forest("Arm", &measure, Unit::Nats, rows).shading(bench.loss_threshold(Direction::Above))
@@ -227,16 +115,10 @@ impl Ablation {
         for (side, name) in sides.names.iter().enumerate() {
             let values: BTreeSet<String> = sides.kept_on(side).filter_map(value_of).collect();
             for value in [None].into_iter().chain(values.into_iter().map(Some)) {
-                let sample = Sample::within(
-                    bench,
-                    name,
-                    sides.kept_on(side).filter(|&item| value.is_none() || value_of(item) == value),
-                );
-                let (works, part) = (
-                    counted(sample.design.balance(0).works as u64, "work"),
-                    value.map(|value| format!(", {value}")),
-                );
-                cells.push((format!("{name}{} ({works})", part.unwrap_or_default()), sample));
+                let items = sides.kept_on(side).filter(|&item| value.is_none() || value_of(item) == value);
+                let sample = Sample::within(bench, name, items);
+                let label = value.map_or(name.clone(), |value| format!("{name}, {value}"));
+                cells.push((sample.with_works(&label), sample));
             }
         }
         cells

@@ -7,25 +7,24 @@ mod controls;
 mod figures;
 mod places;
 pub mod positive;
+mod tables;
 
 pub use arms::{Planned, maskable, plan};
 
 use super::bench::Bench;
 use super::draft::Draft;
-use super::observed::Observed;
 use super::sample::Sample;
 use crate::run::{Mode, capture};
 use crate::shards::Shard;
 use anyhow::Result;
 use arms::{Role, tally};
-use positive::PositiveControl;
+use positive::{PositiveControl, PositiveOutcome};
 use routescope_engine::{Model, Report};
 use routescope_shared::edits::Edits;
 use routescope_shared::format::{counted, significant};
 use routescope_shared::ids::ExpertId;
 use routescope_shared::report::{Finding, NO_VERDICT, Unit};
-use routescope_shared::sums::Sums;
-use routescope_shared::text::TokenClass;
+use routescope_shared::sums::{Activity, Sums};
 use routescope_shared::verdict::{ALPHA, Direction, Estimate, Scale, Verdict};
 use routescope_stats::Tally;
 
@@ -53,15 +52,19 @@ struct Outcome {
 struct Ablation {
     setup: Setup,
     outcomes: Vec<Outcome>,
-    /// The sham's largest and mean change at any token, in nats.
-    noise: [f64; 2],
-    positive: (Finding, Sample, Vec<Tally>),
+    noise: Noise,
+    positive: PositiveOutcome,
+}
+
+/// How far the sham moved the loss at a token, in nats.
+struct Noise {
+    largest: f64,
+    mean: f64,
 }
 
 impl Setup {
     pub fn new(bench: &Bench) -> Result<Self> {
-        let (sides, positive) =
-            (Sample::between(bench, bench.contrast(), |_| true), PositiveControl::new(bench)?);
+        let (sides, positive) = (Sample::of_contrast(bench), PositiveControl::new(bench)?);
         let (experiment, mut sums) = (bench.experiment, Sums::zero(bench.geometry()));
         for item in sides.kept_on(0) {
             sums.add(&bench.plain()[item].word_sums()?);
@@ -83,13 +86,8 @@ pub fn run(bench: &Bench, model: &Model, shard: Option<Shard>, report: Report) -
         Vec::from_iter(setup.sides.kept().map(|(item, _)| &bench.plain()[item])),
     );
     for (arms, passages) in [(std::slice::from_ref(&setup.positive.arm), copies), (&setup.arms, kept)] {
-        arms::run(
-            bench,
-            model,
-            arms,
-            shard.map_or(&passages, |own| own.of(&passages, |own| own.tokens.len())),
-            report,
-        )?;
+        let share = shard.map_or(&passages[..], |shard| shard.of(&passages, |own| own.tokens.len()));
+        arms::run(bench, model, arms, share, report)?;
     }
     Ok(setup)
 }
@@ -113,12 +111,12 @@ pub fn analyse(bench: &Bench, setup: Setup, draft: &mut Draft) -> Result<()> {
             "{outcome} {experts}: a layer that routes by token id cannot choose another expert."
         ));
     }
-    let (finding, copies, tallies) = &ablation.positive;
+    let PositiveOutcome { finding, copies, damage } = &ablation.positive;
     draft.findings.push(finding.clone());
     ablation.draw(bench, draft);
     places::draw(bench, draft, &ablation)?;
     ablation.tabulate(bench, draft)?;
-    draft.count(copies, &ablation.setup.positive.arm.name, tallies);
+    draft.count(copies, &ablation.setup.positive.arm.name, damage);
     draft.balance(&ablation.setup.sides);
     Ok(())
 }
@@ -131,10 +129,6 @@ pub fn conclude_only(bench: &Bench, model: &Model, draft: &mut Draft, report: Re
     Ok(())
 }
 
-fn predicts_word(observed: &Observed, at: usize) -> bool {
-    observed.classes[at + 1] == TokenClass::Word
-}
-
 impl Ablation {
     fn read(bench: &Bench, setup: Setup) -> Result<Self> {
         let observed = bench.plain();
@@ -143,10 +137,10 @@ impl Ablation {
             let mut damage = vec![Tally::default(); observed.len()];
             for (item, _) in setup.sides.kept() {
                 let effect = arm.effect(bench, &observed[item])?;
-                damage[item] = tally(&effect.damage, |at| predicts_word(&observed[item], at));
-                sham.extend(
-                    effect.damage.iter().filter(|_| arm.role == Role::Sham).map(|change| change.abs()),
-                );
+                damage[item] = tally(&effect.damage, |at| observed[item].predicts_word(at));
+                if arm.role == Role::Sham {
+                    sham.extend(effect.damage.iter().map(|change| change.abs()));
+                }
             }
             outcomes.push(Outcome {
                 arm: arm.clone(),
@@ -154,9 +148,11 @@ impl Ablation {
                 damage,
             });
         }
-        let noise =
-            [sham.iter().copied().fold(0.0, f64::max), sham.iter().sum::<f64>() / sham.len().max(1) as f64];
-        Ok(Self { positive: setup.positive.finding(bench)?, setup, outcomes, noise })
+        let noise = Noise {
+            largest: sham.iter().copied().fold(0.0, f64::max),
+            mean: sham.iter().sum::<f64>() / sham.len().max(1) as f64,
+        };
+        Ok(Self { positive: setup.positive.outcome(bench)?, setup, outcomes, noise })
     }
 
     fn of_role(&self, role: Role) -> impl Iterator<Item = &Outcome> {
@@ -166,6 +162,13 @@ impl Ablation {
     /// The knockout of the whole group, and any mask.
     fn edits(&self) -> impl Iterator<Item = &Outcome> {
         self.of_role(Role::Knockout).chain(self.of_role(Role::Mask))
+    }
+
+    /// Some experts' mean firing rate, and their REAP a firing, on the first side's words.
+    fn matched_on(&self, bench: &Bench, experts: &[ExpertId]) -> [f64; 2] {
+        let of_expert = |&id| controls::activity(&self.setup.sums, bench.geometry(), id);
+        let all: Activity = experts.iter().map(of_expert).sum();
+        [all.firing_rate(), all.mean_reap()].map(|measure| measure.unwrap_or(0.0))
     }
 
     /// For a role that this ablation has once.
@@ -190,24 +193,25 @@ impl Ablation {
         let measure = format!("Change in loss a token, {}", sides.names.join(" minus "));
         let mut finding = Finding::new(name, statement, &measure, Unit::Nats, outcome.gap, threshold);
 
-        let sham_is_silent = match bench.manifest.device.starts_with("cuda") {
-            true => self
-                .outcome(Role::Sham)
-                .gap
-                .value
-                .is_some_and(|gap| gap.abs() <= GPU_NOISE_SHARE * threshold.smallest),
-            false => self.noise[0] == 0.0,
+        let sham_is_silent = if bench.manifest.device.starts_with("cuda") {
+            let gap = self.outcome(Role::Sham).gap.value;
+            gap.is_some_and(|gap| gap.abs() <= GPU_NOISE_SHARE * threshold.smallest)
+        } else {
+            self.noise.largest == 0.0
         };
-        let control_works = self.positive.0.verdict == Verdict::Supported;
+        let control_works = self.positive.finding.verdict == Verdict::Supported;
         let obstacles = [
             sides.obstacle(&outcome.damage),
             (!sham_is_silent).then(|| {
-                format!("{NO_VERDICT} the sham changed a loss by {} nats.", significant(self.noise[0], 2))
+                format!(
+                    "{NO_VERDICT} the sham changed a loss by {} nats.",
+                    significant(self.noise.largest, 2)
+                )
             }),
             (!control_works).then(|| format!("{NO_VERDICT} the positive control did not show its effect.")),
         ];
-        let [rank, of] = self.rank();
         if role == Role::Knockout {
+            let [rank, of] = self.rank();
             let p = rank as f64 / of as f64;
             let controls = counted(of as u64 - 1, "matched random control");
             finding.remarks.push(format!(

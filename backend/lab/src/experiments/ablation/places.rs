@@ -1,11 +1,12 @@
 //! Where in the text a knockout's damage falls. A position's damage is on the token after it.
 
+use super::Ablation;
 use super::arms::{Effect, Role, tally};
 use super::figures::DAMAGE;
-use super::{Ablation, predicts_word};
 use crate::experiments::bench::Bench;
 use crate::experiments::draft::Draft;
 use crate::experiments::observed::Observed;
+use crate::experiments::sample::Sample;
 use anyhow::Result;
 use routescope_shared::profile::Context;
 use routescope_shared::report::{Body, Excerpts, Plot, PlotRow, Unit};
@@ -21,24 +22,24 @@ const FAINTEST: f64 = 0.1;
 type Place = (&'static str, fn(&Observed, usize) -> bool);
 
 const BY_FIRING: [Place; 4] = [
-    ("none fired", |own, at| predicts_word(own, at) && own.hits(at) == 0),
-    ("one fired", |own, at| predicts_word(own, at) && own.hits(at) == 1),
-    ("two fired", |own, at| predicts_word(own, at) && own.hits(at) == 2),
-    ("three or more", |own, at| predicts_word(own, at) && own.hits(at) > 2),
+    ("none fired", |own, at| own.predicts_word(at) && own.hits(at) == 0),
+    ("one fired", |own, at| own.predicts_word(at) && own.hits(at) == 1),
+    ("two fired", |own, at| own.predicts_word(at) && own.hits(at) == 2),
+    ("three or more", |own, at| own.predicts_word(at) && own.hits(at) > 2),
 ];
 
 const BY_TARGET: [Place; 7] = [
-    ("a word that starts a line", |own, at| predicts_word(own, at) && own.classes[at] == Newline),
-    ("any other word", |own, at| predicts_word(own, at) && own.classes[at] != Newline),
-    ("a word in the first half", |own, at| predicts_word(own, at) && 2 * at < own.tokens.len()),
-    ("a word in the second half", |own, at| predicts_word(own, at) && 2 * at >= own.tokens.len()),
+    ("a word that starts a line", |own, at| own.predicts_word(at) && own.classes[at] == Newline),
+    ("any other word", |own, at| own.predicts_word(at) && own.classes[at] != Newline),
+    ("a word in the first half", |own, at| own.predicts_word(at) && 2 * at < own.tokens.len()),
+    ("a word in the second half", |own, at| own.predicts_word(at) && 2 * at >= own.tokens.len()),
     ("a newline", |own, at| own.classes[at + 1] == Newline),
     ("punctuation", |own, at| own.classes[at + 1] == Other),
     ("a digit", |own, at| own.classes[at + 1] == Digit),
 ];
 
 pub fn draw(bench: &Bench, draft: &mut Draft, ablation: &Ablation) -> Result<()> {
-    let (sides, observed, items) = (&ablation.setup.sides, bench.plain(), bench.items());
+    let (sides, observed) = (&ablation.setup.sides, bench.plain());
     let [mut knockout, mut mask] = [(); 2].map(|()| vec![Effect::default(); observed.len()]);
     for (item, _) in sides.kept() {
         knockout[item] = ablation.outcome(Role::Knockout).arm.effect(bench, &observed[item])?;
@@ -46,11 +47,19 @@ pub fn draw(bench: &Bench, draft: &mut Draft, ablation: &Ablation) -> Result<()>
             mask[item] = own.arm.effect(bench, &observed[item])?;
         }
     }
+    plot_places(bench, draft, sides, &knockout);
+    quote_worst(bench, draft, sides, &knockout);
+    download_tokens(bench, draft, sides, [&knockout, &mask]);
+    Ok(())
+}
+
+fn plot_places(bench: &Bench, draft: &mut Draft, sides: &Sample, knockout: &[Effect]) {
+    let observed = bench.plain();
     let plot = |item: &str, places: &[Place]| {
         let row = |(name, is_there): &Place| {
             let tallies: Vec<Tally> = observed
                 .iter()
-                .zip(&knockout)
+                .zip(knockout)
                 .map(|(own, effect)| tally(&effect.damage, |at| is_there(own, at)))
                 .collect();
             tallies
@@ -65,7 +74,10 @@ pub fn draw(bench: &Bench, draft: &mut Draft, ablation: &Ablation) -> Result<()>
     draft.plot("by-firing", "Does damage fall where the group fired?", caption, plot("Experts", &BY_FIRING));
     let caption = "By the token that is predicted. Only words count in the findings.";
     draft.plot("by-target", "Where in the text it falls", caption, plot("Predicted", &BY_TARGET));
+}
 
+fn quote_worst(bench: &Bench, draft: &mut Draft, sides: &Sample, knockout: &[Effect]) {
+    let (observed, items) = (bench.plain(), bench.items());
     let excerpts = |side: usize| {
         let worst = |item: usize| {
             let damage = knockout[item].damage.iter().enumerate().skip(1);
@@ -90,7 +102,10 @@ pub fn draw(bench: &Bench, draft: &mut Draft, ablation: &Ablation) -> Result<()>
         let caption = "The worst token of each passage, with its change in loss in nats. Tints show damage.";
         draft.section("worst", "The tokens that the knockout hurts most", caption, Body::Contexts(worst));
     }
+}
 
+fn download_tokens(bench: &Bench, draft: &mut Draft, sides: &Sample, [knockout, mask]: [&[Effect]; 2]) {
+    let (observed, items) = (bench.plain(), bench.items());
     let lines =
         sides.kept().flat_map(|(item, side)| (0..observed[item].nll.len()).map(move |at| (item, side, at)));
     let line = |(item, side, at): (usize, usize, usize)| {
@@ -111,5 +126,4 @@ pub fn draw(bench: &Bench, draft: &mut Draft, ablation: &Ablation) -> Result<()>
         ["Side", "Passage", "Token", "Text", "Firings before it", "Baseline loss", "Knockout", "Mask"];
     let step = draft.thinning("tokens", sides.kept().map(|(item, _)| observed[item].nll.len()).sum(), 1);
     draft.download("tokens", "a predicted token", Table::new(columns, lines.step_by(step).map(line)));
-    Ok(())
 }

@@ -30,6 +30,13 @@ pub struct PositiveControl {
     pub copies: BTreeMap<usize, Observed>,
 }
 
+pub(super) struct PositiveOutcome {
+    pub finding: Finding,
+    pub copies: Sample,
+    /// For each item, around digits.
+    pub damage: Vec<Tally>,
+}
+
 /// A numbered copy of the start of some works: those that take the most numbers. Each comes with the
 /// work's first item.
 pub fn copies(bench: &Bench) -> Vec<(usize, Passage)> {
@@ -78,8 +85,8 @@ impl PositiveControl {
         Ok(Self { arm, copies: observed })
     }
 
-    /// Scored where a digit is predicted or read. Returns the finding, and the copies with their damage.
-    pub fn finding(&self, bench: &Bench) -> Result<(Finding, Sample, Vec<Tally>)> {
+    /// Scored where a digit is predicted or read.
+    pub(super) fn outcome(&self, bench: &Bench) -> Result<PositiveOutcome> {
         let [mut tallies, mut elsewhere] = [(); 2].map(|()| vec![Tally::default(); bench.items().len()]);
         for (&item, own) in &self.copies {
             let (damage, is_near) =
@@ -104,6 +111,7 @@ impl PositiveControl {
             "They are the {experts} that most prefer digits, layer by layer. On \
             the other tokens the change is {elsewhere}."
         ));
-        Ok((finding.unless(sample.obstacle(&tallies)), sample, tallies))
+        let finding = finding.unless(sample.obstacle(&tallies));
+        Ok(PositiveOutcome { finding, copies: sample, damage: tallies })
     }
 }
