@@ -2,35 +2,31 @@
 
 mod arrays;
 mod checks;
+mod ledger;
 mod line;
+mod queries;
+mod reader;
 mod responses;
 mod split;
-mod store;
 mod study;
 
 pub(crate) use checks::{Choices, Counts};
 
-use crate::segment::Entry;
-use crate::store::{Lab, hash, to_json};
+use crate::store::Lab;
 use crate::study_model;
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, bail};
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use line::Line;
-use rayon::prelude::*;
+use ledger::Ledger;
+use reader::{Reader, is_of_study};
 use routescope_engine::{Outline, Report, Speller, canonical_name};
-use routescope_shared::geometry::Geometry;
-use routescope_shared::imported::{Detail, Origin, Receipt, Recorder, RoutingOptions, STUDY_MODEL};
+use routescope_shared::imported::{Receipt, RoutingOptions, STUDY_MODEL};
 use routescope_shared::job::{Phase, Progress};
-use serde_json::{Map, Value};
-use split::{Batch, Splitter};
+use split::Splitter;
 use std::io::Read;
 use std::path::Path;
-use store::Ledger;
 
 /// Of the input. A batch becomes a segment, and is stored whole or not at all.
 const BATCH_BYTES: usize = 32 << 20;
-const NOT_ROUTING: &str =
-    "it is neither a response of vLLM or SGLang, nor a record or the totals of the study";
 
 pub struct Input<'a> {
     /// A file's name, without its folder.
@@ -49,6 +45,7 @@ pub fn import(
     tokenizer: Option<&Path>,
     report: Report,
 ) -> Result<Receipt> {
+    // The model of responses and that of the study's files, each read when it is first needed.
     let (mut ledger, mut outlines) = (Ledger::new(lab), [None, None]);
     let (mut done, total) = (0, inputs.iter().map(|input| input.bytes).sum());
     for Input { name, reader, .. } in inputs {
@@ -79,24 +76,11 @@ pub fn import(
                 ledger.store(&name, &outline.info, found)
             })
             .with_context(failed)?;
-            done += batch.map_or(0, |batch| batch.bytes() as u64);
+            done += batch.map_or(0, |batch| batch.size() as u64);
             (batch, found) = (next.with_context(failed)?, parsed);
         }
     }
     ledger.close()
-}
-
-/// By the first record that is of any known format.
-fn is_of_study(batch: &Batch) -> Result<bool> {
-    let mut fault = None;
-    for (place, bytes) in batch.records() {
-        match Line::with(bytes, |line| (study::is_of_study(line), responses::is_response(line))) {
-            Ok((false, false)) => _ = fault.get_or_insert(format!("{place}: {NOT_ROUTING}")),
-            Ok((is_of_study, _)) => return Ok(is_of_study),
-            Err(error) => _ = fault.get_or_insert(format!("{place}: {error}")),
-        }
-    }
-    bail!(fault.unwrap_or_default())
 }
 
 fn outline(
@@ -120,100 +104,6 @@ fn outline(
         outline.speller = Some(Speller::read(path)?);
     }
     Ok(outline)
-}
-
-/// Reads the records of one file.
-struct Reader<'a> {
-    file: &'a str,
-    outline: &'a Outline,
-    options: &'a RoutingOptions,
-}
-
-/// One passage of a file, or the totals of one corpus.
-struct Found {
-    corpus: String,
-    /// Such as `line 7`.
-    record: String,
-    arrival: Result<Arrival>,
-}
-
-/// A record that met the invariants.
-struct Arrival {
-    /// A hash of the origin and the numbers.
-    key: String,
-    /// What a corpus has at most one record of. By default that is the key.
-    identity: Option<String>,
-    origin: Origin,
-    tokens: u32,
-    entry: Entry,
-    labels: Map<String, Value>,
-    /// An array that was rejected from it, and why.
-    bad_array: Option<(&'static str, String)>,
-    notes: Vec<String>,
-}
-
-impl Reader<'_> {
-    /// Each comes with a digest of its bytes in the file.
-    fn read(&self, batch: &Batch) -> Vec<(Found, String)> {
-        let read = |(place, bytes): (&str, &[u8])| {
-            let found =
-                Line::with(bytes, |line| match (study::is_of_study(line), responses::is_response(line)) {
-                    (_, true) => Ok(responses::read(self, line, place)),
-                    (true, _) => Ok(study::read(self, line, place)),
-                    _ => Err(anyhow!(NOT_ROUTING)),
-                });
-            let whole =
-                |error| vec![Found { corpus: self.corpus(), record: place.into(), arrival: Err(error) }];
-            let digest = hash(bytes.trim_ascii());
-            let found = found.flatten().unwrap_or_else(whole).into_iter().enumerate();
-            Vec::from_iter(found.map(|(index, found)| (found, format!("{digest} {index}"))))
-        };
-        batch.records().into_par_iter().flat_map_iter(read).collect()
-    }
-
-    fn geometry(&self) -> &Geometry {
-        &self.outline.info.geometry
-    }
-
-    fn corpus(&self) -> String {
-        let stem = || {
-            Path::new(self.file).file_stem().unwrap_or_default().to_string_lossy().chars().take(90).collect()
-        };
-        self.options.corpus.clone().unwrap_or_else(stem)
-    }
-
-    /// For a record that has no words to be known by.
-    fn title(&self, record: &str) -> String {
-        format!("{}, {record}", self.file)
-    }
-
-    fn origin(&self, recorder: Recorder, detail: Detail, missing_layers: &[u16]) -> Origin {
-        Origin {
-            model: self.outline.info.name.clone(),
-            recorder,
-            detail,
-            missing_layers: missing_layers.into(),
-        }
-    }
-}
-
-impl Arrival {
-    fn new(key: String, origin: Origin, tokens: u32, entry: Entry) -> Self {
-        Self {
-            key,
-            identity: None,
-            origin,
-            tokens,
-            entry,
-            labels: Map::new(),
-            bad_array: None,
-            notes: Vec::new(),
-        }
-    }
-
-    fn key(origin: &Origin, content: [&[u8]; 2]) -> String {
-        hash([to_json(origin), hash(content[0]), hash(content[1])].concat())
-    }
 }
 
 #[cfg(test)]

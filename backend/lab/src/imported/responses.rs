@@ -3,7 +3,7 @@
 use super::arrays::Array;
 use super::checks::{Choices, Ids};
 use super::line::{Line, Part};
-use super::{Arrival, Found, Reader};
+use super::reader::{Arrival, Found, Reader};
 use crate::segment::Entry;
 use anyhow::{Context, Result, bail, ensure};
 use routescope_engine::{MAX_TOKENS, Speller};
@@ -32,17 +32,17 @@ const NOT_LABELS: [&str; 13] = [
 
 /// Whether it is a response, be it one without routing.
 pub fn is_response(line: &Line) -> bool {
-    let response = layers_of(line).pop().unwrap_or(line);
+    let response = nested_lines(line).pop().unwrap_or(line);
     response.choices.is_some() || response.meta_info.is_some() || response.own.routed_experts.is_some()
 }
 
 /// A line and the responses inside it, from the outside in.
-fn layers_of<'a>(line: &'a Line<'a>) -> Vec<&'a Line<'a>> {
+fn nested_lines<'a>(line: &'a Line<'a>) -> Vec<&'a Line<'a>> {
     std::iter::successors(Some(line), |line| line.response.as_deref()).collect()
 }
 
 pub fn read(reader: &Reader, line: &Line, place: &str) -> Vec<Found> {
-    let lines = layers_of(line);
+    let lines = nested_lines(line);
     let response = lines[lines.len() - 1];
     let choices = response
         .choices

@@ -19,7 +19,8 @@ impl Batch {
         self.records.iter().map(|(place, range)| (place.as_str(), &self.bytes[range.clone()])).collect()
     }
 
-    pub fn bytes(&self) -> usize {
+    /// In bytes.
+    pub fn size(&self) -> usize {
         self.bytes.len()
     }
 }

@@ -2,7 +2,7 @@
 
 use super::checks::{Counts, Finite, check_finite};
 use super::line::{Line, Observation};
-use super::{Arrival, Found, Reader};
+use super::reader::{Arrival, Found, Reader};
 use crate::segment::Entry;
 use anyhow::{Context, Result, bail};
 use routescope_corpus::labels_as_text;

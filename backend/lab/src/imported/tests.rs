@@ -5,7 +5,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use routescope_shared::filter::Filter;
 use routescope_shared::imported::Shape;
 use routescope_shared::text::TokenClass;
-use serde_json::json;
+use serde_json::{Value, json};
 
 fn sound_records() -> [Value; 4] {
     let rows = [[[0, 1], [3, 2]], [[2, 0], [1, 3]], [[1, 2], [0, 3]]];

@@ -1,13 +1,12 @@
-//! Storing imported records, once each, and finding them again.
+//! Stores imported records, once each, and keeps the receipt.
 
-use super::{Arrival, Found};
+use super::reader::{Arrival, Found};
 use crate::captures::Shelf;
-use crate::models::{StoredModel, shape_of};
-use crate::store::{Lab, checked_name, json_column, to_json};
-use anyhow::{Context, Result, bail, ensure};
+use crate::models::shape_of;
+use crate::store::{Lab, checked_name, to_json};
+use anyhow::{Result, bail, ensure};
 use routescope_corpus::Passage;
-use routescope_shared::api::{CorpusId, ModelInfo, PassageId};
-use routescope_shared::corpus::MOST_REJECTED;
+use routescope_shared::api::{CorpusId, ModelInfo};
 use routescope_shared::imported::{Arrivals, Origin, Receipt, Rejected, layer_list};
 use std::collections::{BTreeMap, HashMap, HashSet};
 
@@ -32,7 +31,7 @@ impl<'a> Ledger<'a> {
         }
     }
 
-    /// In one transaction.
+    /// In one transaction. Each record comes with its digest.
     pub fn store(&mut self, file: &str, info: &ModelInfo, found: Vec<(Found, String)>) -> Result<()> {
         let (lab, transaction) = (self.lab, self.lab.begin()?);
         if let Some(known) = lab.latest_model(Some(&info.name))? {
@@ -114,8 +113,8 @@ impl<'a> Ledger<'a> {
                     lab.db.prepare_cached("UPDATE passages SET identity = ?, tokens = ? WHERE id = ?")?;
                 update.execute((identity, arrival.tokens, id))?;
                 *total += u64::from(arrival.tokens);
-                (corpus.records, corpus.tokens) =
-                    (corpus.records + 1, corpus.tokens + u64::from(arrival.tokens));
+                corpus.records += 1;
+                corpus.tokens += u64::from(arrival.tokens);
             }
         }
         // An earlier import, with other options, may have rejected it.
@@ -181,45 +180,5 @@ fn described(origin: &Origin) -> String {
     match origin.missing_layers.as_slice() {
         [] => origin.to_string(),
         layers => format!("{origin} without {}", layer_list(layers)),
-    }
-}
-
-impl Lab {
-    /// `None` for a corpus of text.
-    pub fn origin(&self, corpus: CorpusId) -> Result<Option<Origin>> {
-        let sql = "SELECT origin FROM corpora WHERE id = ? AND origin IS NOT NULL";
-        Ok(self.select(sql, [corpus], |row| json_column(row, 0))?.pop())
-    }
-
-    /// The origin of the corpus of this name and the model to read it with, if it was imported.
-    pub fn imported(&self, name: &str) -> Result<Option<(Origin, StoredModel)>> {
-        let Some(origin) = self.corpus_named(name)?.map(|id| self.origin(id)).transpose()?.flatten() else {
-            return Ok(None);
-        };
-        let model = self.model_of_imports(&origin.model)?;
-        Ok(Some((origin, model)))
-    }
-
-    /// So that what the engine makes is never mixed with an import.
-    pub fn refuse_imported(&self, corpus: CorpusId) -> Result<()> {
-        match self.origin(corpus)? {
-            Some(origin) => bail!(
-                "the corpus {} holds imported {origin}, and this needs one of text for the model to run",
-                self.corpus_name(corpus)?
-            ),
-            None => Ok(()),
-        }
-    }
-
-    /// The key of an imported passage's capture.
-    pub(crate) fn imported_key(&self, passage: PassageId) -> Result<String> {
-        let mut keys =
-            self.select("SELECT text_hash FROM passages WHERE id = ?", [passage], |row| row.get(0))?;
-        keys.pop().with_context(|| format!("this lab has no passage {passage}"))
-    }
-
-    pub(crate) fn import_rejections(&self, corpus: CorpusId) -> Result<Vec<Rejected>> {
-        let sql = "SELECT record FROM import_rejections WHERE corpus = ? ORDER BY rowid LIMIT ?";
-        self.select(sql, (corpus, MOST_REJECTED), |row| json_column(row, 0))
     }
 }
