@@ -47,6 +47,7 @@ struct Layer {
     /// and the indexer's weights. A release quantises only the first.
     projections: Vec<Lazy<Matrix>>,
     projected_width: usize,
+    /// Of the low-rank query and of the vector.
     norms: [(Range<usize>, Tensor); 2],
     /// Of ones.
     head_norm: Tensor,
@@ -96,72 +97,88 @@ impl LatentHeads {
         compression: Option<Compression>,
         rope: &Rope,
     ) -> Result<Box<dyn Mixer>> {
-        let (loader, Self { head_width, query_rank, output_groups, output_rank, .. }) =
-            (layer.under("attn."), self);
-        let (width, heads_width) = (model.width, self.heads * head_width);
-        let narrowest = if compression.is_some_and(|own| own.is_indexed) {
-            head_width.min(self.index_width)
-        } else {
-            head_width
-        };
+        let Self { head_width, query_rank, output_groups, output_rank, index_heads, index_width, .. } = self;
+        let (loader, width, heads_width) = (layer.under("attn."), model.width, self.heads * head_width);
+        let is_indexed = compression.is_some_and(|compression| compression.is_indexed);
+        let narrowest = if is_indexed { head_width.min(index_width) } else { head_width };
         ensure!(rope.turned() <= narrowest, "config.json rotates more channels than a head has");
-        let first = vec![loader.linear("wq_a", query_rank, width)?, loader.linear("wkv", head_width, width)?];
-        let (mut rest, mut compressors, mut index_queries) = (Vec::<Stored>::new(), Vec::new(), None);
-        let width_with = |rest: &[Stored]| {
-            query_rank + head_width + rest.iter().map(|part| part.rows.len()).sum::<usize>()
-        };
-        if let Some(Compression { group_tokens, is_indexed }) = compression {
-            let all = [("compressor.", head_width), ("indexer.compressor.", self.index_width)];
-            for &(prefix, entry_width) in &all[..1 + usize::from(is_indexed)] {
-                let (loader, start) = (loader.under(prefix), width_with(&rest));
-                let channels = entry_width * (1 + usize::from(is_indexed));
-                rest.extend([
-                    loader.tensor("wkv.weight", &[channels, width])?,
-                    loader.tensor("wgate.weight", &[channels, width])?,
-                ]);
-                let pooling = Pooling {
-                    offsets: loader.constant("ape", &[group_tokens, channels])?,
-                    overlaps: is_indexed,
-                };
-                compressors.push(Compressor {
-                    columns: start..width_with(&rest),
-                    pooling,
-                    norm: loader.norm("norm", entry_width)?,
-                });
-            }
+
+        let mut parts =
+            vec![loader.linear("wq_a", query_rank, width)?, loader.linear("wkv", head_width, width)?];
+        let (linear_parts, mut compressors, mut index_queries) = (parts.len(), Vec::new(), None);
+        if let Some(compression) = compression {
+            let mut find = |prefix, entry_width| {
+                Compressor::find(&loader.under(prefix), compression, width, entry_width, &mut parts)
+            };
+            compressors.push(find("compressor.", head_width)?);
             if is_indexed {
-                rest.push(loader.tensor("indexer.weights_proj.weight", &[self.index_heads, width])?);
-                let stored =
-                    loader.linear("indexer.wq_b", self.index_heads * self.index_width, query_rank)?;
-                index_queries = Some(loader.matrix(vec![stored])?);
+                compressors.push(find("indexer.compressor.", index_width)?);
+                parts.push(loader.tensor("indexer.weights_proj.weight", &[index_heads, width])?);
+                index_queries =
+                    Some(loader.linear_matrix("indexer.wq_b", index_heads * index_width, query_rank)?);
             }
         }
+        let stacks =
+            [&parts[..linear_parts], &parts[linear_parts..]].into_iter().filter(|stack| !stack.is_empty());
         let grouped = loader.linear("wo_a", output_groups * output_rank, heads_width / output_groups)?;
         let vector_norm = loader.norm(loader.pick(&["kv_norm", "norm"]), head_width)?;
         Ok(Box::new(Layer {
             shape: self,
             compression,
             rope: rope.clone(),
-            projected_width: width_with(&rest),
-            projections: ([first, rest].into_iter().filter(|parts| !parts.is_empty()))
-                .map(|parts| loader.matrix(parts))
-                .collect::<Result<_>>()?,
+            projected_width: outputs_of(&parts),
+            projections: stacks.map(|stack| loader.matrix(stack.to_vec())).collect::<Result<_>>()?,
             norms: [
-                (0..query_rank, loader.norm("q_norm", query_rank)?),
-                (query_rank..width_with(&[]), vector_norm),
+                (self.query_columns(), loader.norm("q_norm", query_rank)?),
+                (self.vector_columns(), vector_norm),
             ],
             head_norm: Tensor::ones(head_width, DType::F32, loader.device())?,
             norm_epsilon: model.norm_epsilon,
-            queries: loader.matrix(vec![loader.linear("wq_b", heads_width, query_rank)?])?,
+            queries: loader.linear_matrix("wq_b", heads_width, query_rank)?,
             sinks: loader.constant("attn_sink", &[self.heads])?,
             compressors,
             index_queries,
             group_outputs: (0..output_groups)
                 .map(|group| loader.matrix(vec![grouped.block(group, output_rank)]))
                 .collect::<Result<_>>()?,
-            output: loader.matrix(vec![loader.linear("wo_b", width, output_groups * output_rank)?])?,
+            output: loader.linear_matrix("wo_b", width, output_groups * output_rank)?,
         }))
     }
+
+    /// Of the low-rank query in a projected row.
+    fn query_columns(&self) -> Range<usize> {
+        0..self.query_rank
+    }
+
+    /// Of the token's vector, which is both key and value.
+    fn vector_columns(&self) -> Range<usize> {
+        self.query_rank..self.query_rank + self.head_width
+    }
+}
+
+impl Compressor {
+    /// Appends the weights of its values and gates to the `parts` of a layer's projections.
+    fn find(
+        loader: &Loader,
+        Compression { group_tokens, is_indexed: overlaps }: Compression,
+        width: usize,
+        entry_width: usize,
+        parts: &mut Vec<Stored>,
+    ) -> Result<Self> {
+        let (start, channels) = (outputs_of(parts), if overlaps { 2 * entry_width } else { entry_width });
+        for name in ["wkv.weight", "wgate.weight"] {
+            parts.push(loader.tensor(name, &[channels, width])?);
+        }
+        Ok(Self {
+            columns: start..outputs_of(parts),
+            pooling: Pooling { offsets: loader.constant("ape", &[group_tokens, channels])?, overlaps },
+            norm: loader.norm("norm", entry_width)?,
+        })
+    }
+}
+
+fn outputs_of(parts: &[Stored]) -> usize {
+    parts.iter().map(|part| part.rows.len()).sum()
 }
 
 impl Mixer for Layer {
@@ -181,13 +198,18 @@ impl Mixer for Layer {
     }
 
     fn past_values(&self, tokens: usize) -> usize {
-        let entries = self.compression.map_or(0, |compression| tokens / compression.group_tokens);
+        let entries = tokens / self.group_tokens();
         tokens.min(self.kept_rows()) * self.projected_width
             + entries * (self.shape.head_width + self.shape.index_width)
     }
 }
 
 impl Layer {
+    /// Without compression, no group is ever complete.
+    fn group_tokens(&self) -> usize {
+        self.compression.map_or(usize::MAX, |compression| compression.group_tokens)
+    }
+
     /// Enough for the window, and for an unfinished group with the one before it.
     fn kept_rows(&self) -> usize {
         self.shape.window.max(self.compression.map_or(0, |compression| 2 * compression.group_tokens))
