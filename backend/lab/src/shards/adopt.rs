@@ -8,6 +8,7 @@ use crate::store::{Lab, hash, json_column, to_json};
 use anyhow::{Context, Result, bail, ensure};
 use routescope_corpus::Passage;
 use routescope_shared::api::Manifest;
+use routescope_shared::specimens::{CatalogId, Specimen};
 use rusqlite::types::Value;
 use rusqlite::{Params, params_from_iter};
 use std::collections::BTreeMap;
@@ -15,22 +16,24 @@ use std::collections::BTreeMap;
 /// Specimens in one transaction.
 const BATCH: usize = 10_000;
 
+/// What a whole job runs on, as the adopting lab knows it.
+pub(super) enum Scope {
+    Texts(Box<StoredModel>, Vec<Passage>),
+    Specimens(CatalogId, Vec<Specimen>),
+}
+
 impl Lab {
-    /// From each lab, the share of its shard. Returns how many captures, arms' losses or scans were new.
-    pub(super) fn adopt(&self, job: &Job, sources: &[(&Lab, Shard)]) -> Result<usize> {
+    /// From each lab, the share of its shard. Also returns how many captures, arms' losses or scans were new.
+    pub(super) fn adopt(&self, job: &Job, sources: &[(&Lab, Shard)]) -> Result<(Scope, usize)> {
         let (first, mut new) = (sources[0].0, 0);
         self.adopt_inputs(job, first)?;
-        match &job.settings {
+        let scope = match &job.settings {
             Share::Capture(corpus) => {
                 let (model, passages) = (self.adopt_model(job, first)?, self.passages_named(corpus)?);
                 for &(source, shard) in sources {
-                    new += self.adopt_captures(
-                        source,
-                        &model,
-                        &job.model,
-                        shard.of(&passages, |own| own.text.len()),
-                    )?;
+                    new += self.adopt_captures(source, &model, &job.model, shard.of_passages(&passages))?;
                 }
+                Scope::Texts(model.into(), passages)
             }
             Share::Ablation(experiment) => {
                 let (model, mut texts) = (self.adopt_model(job, first)?, Vec::new());
@@ -40,32 +43,19 @@ impl Lab {
                     new += self.adopt_captures(first, &model, &job.model, &texts)?;
                 }
                 for &(source, _) in sources {
-                    let select = "SELECT series.key, text_hash, floats FROM json_each(?) CROSS JOIN series ON text_hash = value";
-                    new += self.copy_rows(
-                        source,
-                        (select, [hashes(&texts)]),
-                        "INSERT OR IGNORE INTO series VALUES (?, ?, ?)",
-                    )?;
+                    new += self.adopt_series(source, &texts)?;
                 }
+                Scope::Texts(model.into(), texts)
             }
             Share::Scan(key, work) => {
                 let (id, specimens) = self.specimens_of(key, work)?;
-                let columns = "name, kl, agreement, delta_nll, entropy, lens, profile";
-                let select = format!(
-                    "SELECT ?3, {columns} FROM json_each(?1) CROSS JOIN specimens
-                     ON name = value AND catalog = (SELECT id FROM catalogs WHERE catalogs.key = ?2)"
-                );
-                let insert = format!(
-                    "INSERT OR IGNORE INTO specimens (catalog, {columns}) VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
-                );
                 for &(source, shard) in sources {
-                    for batch in shard.of(&specimens, |_| 0).chunks(BATCH) {
-                        new += self.copy_rows(source, (&select, (to_json(&batch), key, id)), &insert)?;
-                    }
+                    new += self.adopt_scans(source, key, id, shard.of_specimens(&specimens))?;
                 }
+                Scope::Specimens(id, specimens)
             }
-        }
-        Ok(new)
+        };
+        Ok((scope, new))
     }
 
     fn adopt_inputs(&self, job: &Job, source: &Lab) -> Result<()> {
@@ -100,7 +90,7 @@ impl Lab {
         Ok(())
     }
 
-    pub(super) fn adopt_model(&self, job: &Job, source: &Lab) -> Result<StoredModel> {
+    fn adopt_model(&self, job: &Job, source: &Lab) -> Result<StoredModel> {
         let sql = "SELECT info FROM models WHERE name = ? AND revision = ?";
         let mut found =
             source.select(sql, [&job.model.model, &job.model.revision], |row| json_column(row, 0))?;
@@ -121,11 +111,10 @@ impl Lab {
              JOIN segments ON segments.id = segment WHERE {is_alike}"
         );
         let (wanted, mut segments) = ([hashes(texts), to_json(manifest)], BTreeMap::<_, Vec<_>>::new());
-        for row in source.select(&sql, wanted.clone(), |row| {
-            <(String, String, String, String, String, usize)>::try_from(row)
-        })? {
-            if self.place(&row.3)?.is_none() {
-                segments.entry((row.0, row.1, row.2)).or_default().push((row.3, row.4, row.5));
+        let read = |row: &rusqlite::Row| <(String, String, String, String, String, usize)>::try_from(row);
+        for (file, manifest, edits, key, text_hash, position) in source.select(&sql, wanted.clone(), read)? {
+            if self.place(&key)?.is_none() {
+                segments.entry((file, manifest, edits)).or_default().push((key, text_hash, position));
             }
         }
         let mut new = 0;
@@ -147,6 +136,26 @@ impl Lab {
              WHERE NOT EXISTS (SELECT 1 FROM rejections WHERE text_hash = ?2 AND manifest = ?3)";
         self.copy_rows(source, (&select, wanted), insert)?;
         Ok(new)
+    }
+
+    fn adopt_series(&self, source: &Lab, texts: &[Passage]) -> Result<usize> {
+        let select =
+            "SELECT series.key, text_hash, floats FROM json_each(?) CROSS JOIN series ON text_hash = value";
+        self.copy_rows(source, (select, [hashes(texts)]), "INSERT OR IGNORE INTO series VALUES (?, ?, ?)")
+    }
+
+    /// The catalog has this `key` in both labs, and this `id` here.
+    fn adopt_scans(&self, source: &Lab, key: &str, id: CatalogId, specimens: &[Specimen]) -> Result<usize> {
+        let columns = "name, kl, agreement, delta_nll, entropy, lens, profile";
+        let select = format!(
+            "SELECT ?3, {columns} FROM json_each(?1) CROSS JOIN specimens
+             ON name = value AND catalog = (SELECT id FROM catalogs WHERE catalogs.key = ?2)"
+        );
+        let insert =
+            format!("INSERT OR IGNORE INTO specimens (catalog, {columns}) VALUES (?, ?, ?, ?, ?, ?, ?, ?)");
+        let adopt =
+            |batch: &[Specimen]| self.copy_rows(source, (&select, (to_json(&batch), key, id)), &insert);
+        specimens.chunks(BATCH).map(adopt).sum()
     }
 
     /// In one transaction. Returns how many were inserted.

@@ -1,10 +1,13 @@
 //! Joins a job's shards, if they are all there and all of that one job.
 
-use super::{Job, Shard, Share};
+use super::adopt::Scope;
+use super::{Job, Shard, Share, Started};
 use crate::captures::Shelf;
 use crate::experiments;
+use crate::models::StoredModel;
 use crate::store::{Lab, hash, to_json};
 use anyhow::{Context, Result, bail, ensure};
+use routescope_corpus::Passage;
 use routescope_shared::api::Manifest;
 use routescope_shared::format::shortened;
 use routescope_shared::report::ReportId;
@@ -27,87 +30,86 @@ impl Lab {
         let folders = if folders.is_empty() { &[self.folder().into()] } else { folders };
         let labs = folders.iter().map(|own| Lab::open_read_only(own)).collect::<Result<Vec<_>>>()?;
         let (job, count) = agreed_job(&labs)?;
-        let mut done = BTreeMap::new();
-        for lab in labs.iter().chain([self]) {
-            let own = lab.shards()?.into_iter().filter(|own| own.0 == job && own.1.count == count && own.2);
-            done.extend(own.map(|(_, shard, _)| (shard.number, (lab, shard))));
-        }
-        let missing = Vec::from_iter(
-            (1..=count).filter(|number| !done.contains_key(number)).map(|own| own.to_string()),
-        );
-        let verb = if missing.len() == 1 { "shard {} is" } else { "shards {} are" };
-        ensure!(
-            missing.is_empty(),
-            "of {count}, {} missing or unfinished",
-            verb.replace("{}", &shortened(&missing.join(", "), 300))
-        );
-
-        let sources: Vec<(&Lab, Shard)> = done.into_values().collect();
-        let new = self.adopt(&job, &sources)?;
-        let (texts, model) = match &job.settings {
-            Share::Capture(corpus) => (self.passages_named(corpus)?, self.adopt_model(&job, self)?),
-            Share::Ablation(experiment) => {
-                let model = self.adopt_model(&job, self)?;
-                (experiments::ablated_texts(self, &model, &job.model, experiment)?, model)
+        let sources = finished_shards(labs.iter().chain([self]), &job, count)?;
+        let (scope, new) = self.adopt(&job, &sources)?;
+        let (failed, report) = match scope {
+            Scope::Specimens(id, specimens) => (self.unscanned(id, &specimens)?.len(), None),
+            Scope::Texts(model, texts) => {
+                let failed = self.count_rejected(&model, &job.model, &texts)?;
+                let report = match &job.settings {
+                    Share::Ablation(experiment) => {
+                        Some(experiments::conclude_ablation(self, *model, job.model.clone(), experiment)?)
+                    }
+                    _ => None,
+                };
+                (failed, report)
             }
-            Share::Scan(key, work) => {
-                let (id, specimens) = self.specimens_of(key, work)?;
-                let failed = self.with_index(id, |_, index| {
-                    Ok(specimens.iter().filter(|&&own| index.place(own).is_none()).count())
-                })?;
-                return Ok(Merged { shards: count, new, failed, report: None });
-            }
-        };
-        let (shelf, mut failed) = (Shelf::new(self, &model, &job.model), 0);
-        for passage in texts.iter().filter(|own| !shelf.has(&own.text).unwrap_or(false)) {
-            let mut rejection =
-                self.db.prepare_cached("SELECT 1 FROM rejections WHERE text_hash = ? AND manifest = ?")?;
-            ensure!(
-                rejection.exists([hash(&passage.text), to_json(&job.model)])?,
-                "a shard has lost the capture of {:?}; run it again",
-                passage.title()
-            );
-            failed += 1;
-        }
-        let report = match &job.settings {
-            Share::Ablation(experiment) => {
-                Some(experiments::conclude_ablation(self, model, job.model.clone(), experiment)?)
-            }
-            _ => None,
         };
         Ok(Merged { shards: count, new, failed, report })
+    }
+
+    /// Each text must have a capture or a rejection.
+    fn count_rejected(&self, model: &StoredModel, manifest: &Manifest, texts: &[Passage]) -> Result<usize> {
+        let (shelf, mut rejected) = (Shelf::new(self, model, manifest), 0);
+        let mut rejection =
+            self.db.prepare("SELECT 1 FROM rejections WHERE text_hash = ? AND manifest = ?")?;
+        for passage in texts {
+            if !shelf.has(&passage.text)? {
+                ensure!(
+                    rejection.exists([hash(&passage.text), to_json(manifest)])?,
+                    "a shard has lost the capture of {:?}; run it again",
+                    passage.title()
+                );
+                rejected += 1;
+            }
+        }
+        Ok(rejected)
+    }
+}
+
+/// Every shard of the job in order, each with the last of the labs in which it has ended.
+fn finished_shards<'a>(
+    labs: impl Iterator<Item = &'a Lab>,
+    job: &Job,
+    count: u32,
+) -> Result<Vec<(&'a Lab, Shard)>> {
+    let mut done = BTreeMap::new();
+    for lab in labs {
+        for started in lab.shards()? {
+            if started.is_done && started.job == *job && started.shard.count == count {
+                done.insert(started.shard.number, (lab, started.shard));
+            }
+        }
+    }
+    let missing = (1..=count).filter(|number| !done.contains_key(number));
+    match Vec::from_iter(missing.map(|number| number.to_string())).as_slice() {
+        [] => Ok(done.into_values().collect()),
+        [only] => bail!("of {count}, shard {only} is missing or unfinished"),
+        all => bail!("of {count}, shards {} are missing or unfinished", shortened(&all.join(", "), 300)),
     }
 }
 
 /// With its number of shards.
 fn agreed_job(labs: &[Lab]) -> Result<(Job, u32)> {
-    // Each with whether it is unfinished, and then may not know its device yet.
-    let mut latest: Vec<(bool, &Path, Job, u32)> = Vec::new();
+    let mut latest: Vec<(&Path, Started)> = Vec::new();
     for lab in labs {
-        let (shards, mut numbers) = (lab.shards()?, BTreeSet::new());
-        let (job, shard, _) =
-            shards.first().with_context(|| format!("no shard has run in {}", lab.folder().display()))?;
-        // A lab may have run several shards, and one of them on another model.
-        let kin =
-            shards.iter().take_while(|own| own.0.settings == job.settings && own.1.count == shard.count);
-        latest.extend(
-            kin.filter(|own| numbers.insert(own.1.number))
-                .map(|own| (!own.2, lab.folder(), own.0.clone(), shard.count)),
-        );
+        latest.extend(latest_shards(lab)?.into_iter().map(|started| (lab.folder(), started)));
     }
-    latest.sort_by_key(|own| own.0);
-    let describe = |job: &Job, count: u32| {
-        let model = Manifest { device: String::new(), ..job.model.clone() };
-        json!({ "number of shards": count, "model": model, "settings": job.settings, "corpus or catalog": job.inputs })
+    // One that is unfinished may not know its device yet.
+    latest.sort_by_key(|(_, started)| !started.is_done);
+    let describe = |Started { job, shard, .. }: &Started| {
+        json!({
+            "number of shards": shard.count,
+            "model": job.model_without_device(),
+            "settings": job.settings,
+            "corpus or catalog": job.inputs,
+        })
     };
-    let (_, folder, job, count) = latest[0].clone();
-    for (is_open, other_folder, other, other_count) in &latest[1..] {
-        let of_device = || {
-            difference("device", &json!(job.model.device), &json!(other.model.device)).filter(|_| !is_open)
-        };
-        if let Some(difference) =
-            difference("", &describe(&job, count), &describe(other, *other_count)).or_else(of_device)
-        {
+    let (folder, first) = &latest[0];
+    for (other_folder, other) in &latest[1..] {
+        let [device, other_device] = [first, other].map(|own| json!(own.job.model.device));
+        let of_device = difference("device", &device, &other_device).filter(|_| other.is_done);
+        if let Some(difference) = difference("", &describe(first), &describe(other)).or(of_device) {
             bail!(
                 "the shards in {} and {} differ in their {difference}",
                 folder.display(),
@@ -115,7 +117,17 @@ fn agreed_job(labs: &[Lab]) -> Result<(Job, u32)> {
             );
         }
     }
-    Ok((job, count))
+    Ok((first.job.clone(), first.shard.count))
+}
+
+/// The last start of each shard of the lab's latest job. A lab may have run several, and one of them on
+/// another model.
+fn latest_shards(lab: &Lab) -> Result<Vec<Started>> {
+    let (shards, mut numbers) = (lab.shards()?, BTreeSet::new());
+    let latest = shards.first().with_context(|| format!("no shard has run in {}", lab.folder().display()))?;
+    let (settings, count) = (latest.job.settings.clone(), latest.shard.count);
+    let kin = shards.into_iter().take_while(|own| own.job.settings == settings && own.shard.count == count);
+    Ok(kin.filter(|own| numbers.insert(own.shard.number)).collect())
 }
 
 /// The first, with the innermost name that it has.

@@ -43,10 +43,17 @@ pub enum Share {
 /// All that the shards of one job must agree on.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Job {
-    pub settings: Share,
+    settings: Share,
     pub model: Manifest,
     /// A hash of the corpus, or of what a catalog's scans are measured against.
     inputs: String,
+}
+
+/// A lab's note of a shard that was started in it.
+pub struct Started {
+    pub job: Job,
+    pub shard: Shard,
+    is_done: bool,
 }
 
 impl Shard {
@@ -60,6 +67,14 @@ impl Shard {
         }));
         let end = |number: u32| owners.partition_point(|&owner| owner < u64::from(number));
         &items[end(self.number - 1)..end(self.number)]
+    }
+
+    fn of_passages(self, passages: &[Passage]) -> &[Passage] {
+        self.of(passages, |own| own.text.len())
+    }
+
+    fn of_specimens(self, specimens: &[Specimen]) -> &[Specimen] {
+        self.of(specimens, |_| 0)
     }
 }
 
@@ -99,13 +114,12 @@ impl Job {
 
     /// A name for it in so many shards, on whichever device.
     pub fn key(&self, count: u32) -> String {
-        hash(to_json(&(
-            &self.settings,
-            Manifest { device: String::new(), ..self.model.clone() },
-            &self.inputs,
-            count,
-        )))[..12]
-            .into()
+        hash(to_json(&(&self.settings, self.model_without_device(), &self.inputs, count)))[..12].into()
+    }
+
+    /// The machine that sets a shard up does not know which device will run it.
+    fn model_without_device(&self) -> Manifest {
+        Manifest { device: String::new(), ..self.model.clone() }
     }
 
     /// Goes on where it was. Returns a sentence about the outcome.
@@ -119,22 +133,15 @@ impl Job {
         let outcome = match &job.settings {
             Share::Capture(corpus) => {
                 let passages = lab.passages_named(corpus)?;
-                capture(
-                    lab,
-                    model,
-                    shard.of(&passages, |own| own.text.len()),
-                    &job.model.edits,
-                    Mode::Resume,
-                    report,
-                )?
-                .to_string()
+                let share = shard.of_passages(&passages);
+                capture(lab, model, share, &job.model.edits, Mode::Resume, report)?.to_string()
             }
             Share::Ablation(experiment) => experiments::run_shard(lab, model, experiment, shard, report)
                 .map(|()| "Its arms are stored.".into())?,
             Share::Scan(key, work) => {
                 let (id, specimens) = lab.specimens_of(key, work)?;
-                let swept = Steerer::new(lab, model, id, report)?
-                    .scan_lacking(shard.of(&specimens, |_| 0), report)?;
+                let steerer = Steerer::new(lab, model, id, report)?;
+                let swept = steerer.scan_lacking(shard.of_specimens(&specimens), report)?;
                 swept.failure().map_or(swept.to_string(), |failure| format!("{swept} {failure}."))
             }
         };
@@ -145,7 +152,7 @@ impl Job {
     /// Makes a shard's lab, with all that it needs and whatever `lab` has of its results. Returns whether it has run.
     pub fn set_up(&self, lab: &Lab, folder: &Path, shard: Shard) -> Result<bool> {
         let own = Lab::open(folder)?;
-        if let Some((.., true)) = own.shards()?.first() {
+        if own.shards()?.first().is_some_and(|latest| latest.is_done) {
             return Ok(true);
         }
         own.adopt(self, &[(lab, shard)])?;
@@ -154,10 +161,11 @@ impl Job {
 }
 
 impl Lab {
-    /// The shards that were started here, the latest first, each with whether it has ended.
-    pub fn shards(&self) -> Result<Vec<(Job, Shard, bool)>> {
+    /// The latest first.
+    pub fn shards(&self) -> Result<Vec<Started>> {
         self.select("SELECT job, number, count, is_done FROM shards ORDER BY id DESC", [], |row| {
-            Ok((json_column(row, 0)?, Shard { number: row.get(1)?, count: row.get(2)? }, row.get(3)?))
+            let shard = Shard { number: row.get(1)?, count: row.get(2)? };
+            Ok(Started { job: json_column(row, 0)?, shard, is_done: row.get(3)? })
         })
     }
 
@@ -179,9 +187,8 @@ impl Lab {
             }
         };
         let Some(id) = self.corpus_named(corpus)? else { return Ok(None) };
-        Ok(Some(hash(to_json(&Vec::from_iter(
-            self.texts(id)?.into_iter().map(|own| (own.text, own.labels)),
-        )))))
+        let passages = Vec::from_iter(self.texts(id)?.into_iter().map(|own| (own.text, own.labels)));
+        Ok(Some(hash(to_json(&passages))))
     }
 
     fn passages_named(&self, corpus: &str) -> Result<Vec<Passage>> {
@@ -201,10 +208,8 @@ impl Lab {
         if let Work::Sweep(sweep) = &mut work {
             sweep.dose.get_or_insert(self.catalog(id)?.settings.dose);
         }
-        Ok(Share::Scan(
-            self.db.query_row("SELECT key FROM catalogs WHERE id = ?", [id], |row| row.get(0))?,
-            work,
-        ))
+        let key = self.db.query_row("SELECT key FROM catalogs WHERE id = ?", [id], |row| row.get(0))?;
+        Ok(Share::Scan(key, work))
     }
 }
 
