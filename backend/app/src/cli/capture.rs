@@ -1,8 +1,8 @@
 //! `routescope capture`.
 
+use super::metered;
 use super::options::Options;
 use super::shards::Spread;
-use crate::terminal::Meter;
 use anyhow::{Result, bail};
 use clap::Args;
 use routescope_lab::run::{Mode, capture};
@@ -57,12 +57,10 @@ impl Capture {
             (None, false) => Mode::Resume,
         };
 
-        let mut meter = Meter::default();
-        let outcome = capture(&lab, &model, &passages, &edits, mode, &mut |progress| meter.show(progress))?;
-        drop(meter);
+        let outcome = metered(|report| capture(&lab, &model, &passages, &edits, mode, report))?;
         let manifest = model.manifest(&edits);
         if let Some(file) = export_file {
-            export::write(file, &outcome.captures, &model.info.geometry, &manifest)?;
+            export::write_captures(file, &outcome.captures, &model.info.geometry, &manifest)?;
         }
 
         let seconds = outcome.elapsed.as_secs_f64();

@@ -79,7 +79,7 @@ impl Claims {
                 let claims = lab.claims()?;
                 let text = Vec::from_iter(claims.iter().map(entry)).join("\n\n");
                 let json = json!({ "claims": Vec::from_iter(claims.iter().map(record)) });
-                return options.print(if text.is_empty() { "This lab has no claims." } else { &text }, &json);
+                return options.print_list(&text, "This lab has no claims.", &json);
             }
             Self::Delete { id } => {
                 lab.delete_claim(id)?;
@@ -93,13 +93,9 @@ impl Claims {
             Self::Add { statement, author, evidence } => lab.add_claim(&author, &statement, evidence)?,
             Self::Edit { id, statement, evidence } => {
                 let now = lab.claim(id)?.claim.now().clone();
-                take(
-                    id,
-                    Step::Edit {
-                        statement: statement.unwrap_or(now.statement),
-                        evidence: evidence.unwrap_or(now.evidence),
-                    },
-                )?
+                let (statement, evidence) =
+                    (statement.unwrap_or(now.statement), evidence.unwrap_or(now.evidence));
+                take(id, Step::Edit { statement, evidence })?
             }
             Self::Submit { id } => take(id, Step::Submit)?,
             Self::Review { id, answer, reviewer, notes, of_version: version, date } => take(

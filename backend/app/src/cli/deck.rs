@@ -46,8 +46,7 @@ impl Decks {
             Self::List => {
                 let (lines, decks): (Vec<_>, Vec<_>) =
                     lab.decks()?.into_iter().map(|own| describe(own.0)).collect::<Result<_>>()?;
-                let text = if lines.is_empty() { "This lab has no decks.".into() } else { lines.join("\n") };
-                options.print(&text, &json!({ "decks": decks }))
+                options.print_list(&lines.join("\n"), "This lab has no decks.", &json!({ "decks": decks }))
             }
             Self::Draft { mut reports } => {
                 if reports.is_empty() {

@@ -1,9 +1,9 @@
 //! `routescope discover`, `experiment` and `study`. Their options are made from each kind's settings.
 
+use super::metered;
 use super::options::Options;
 use super::report;
 use super::shards::Spread;
-use crate::terminal::Meter;
 use anyhow::{Result, ensure};
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches, Subcommand};
 use routescope_engine::{Model, canonical_name};
@@ -41,14 +41,12 @@ pub struct WholeStudy {
 fn with_settings(command: Command, kind: Kind) -> Command {
     let option = |(setting, default): (Setting, &'static str)| {
         let About { name, help, .. } = setting.about();
-        let option = Arg::new(name).long(name).help(help).allow_negative_numbers(true);
+        let plain = Arg::new(name).long(name).help(help);
+        let option = plain.clone().allow_negative_numbers(true);
         match setting {
-            Setting::IncludeSelectionWorks => Arg::new(name)
-                .long(name)
-                .help(help)
-                .action(ArgAction::Set)
-                .num_args(0)
-                .default_missing_value("true"),
+            Setting::IncludeSelectionWorks => {
+                plain.action(ArgAction::Set).num_args(0).default_missing_value("true")
+            }
             Setting::Group => option.required(kind.needs_group()),
             Setting::Where if default.is_empty() => option.action(ArgAction::Append),
             Setting::Where => option.action(ArgAction::Append).default_value(default),
@@ -178,11 +176,9 @@ pub fn run_experiment(
     if !quote(options, lab, subject, &Task::Experiment(experiment.clone().into()), only_cost)? {
         return Ok(());
     }
-    let (mut meter, started) = (Meter::default(), Instant::now());
-    let model = subject.opened.as_ref();
-    let id = experiments::run(lab, model, &experiment, &mut |progress| meter.show(progress))?;
+    let (model, started) = (subject.opened.as_ref(), Instant::now());
+    let id = metered(|report| experiments::run(lab, model, &experiment, report))?;
     let seconds = (started.elapsed() - model.map(Model::loading_time).unwrap_or_default()).as_secs_f64();
-    drop(meter);
     let view = lab.report(id)?;
     let (mut text, mut result) = (report::summary(&view), report::json(&view));
     result["seconds"] = seconds.into();
@@ -211,9 +207,7 @@ impl WholeStudy {
         let (true, Some(model)) = (quote(options, &lab, &subject, &task, self.cost)?, &subject.opened) else {
             return Ok(());
         };
-        let mut meter = Meter::default();
-        let ids = experiments::study::run_all(&lab, model, &study, &mut |progress| meter.show(progress))?;
-        drop(meter);
+        let ids = metered(|report| experiments::study::run_all(&lab, model, &study, report))?;
         let views = ids.into_iter().map(|id| lab.report(id)).collect::<Result<Vec<_>>>()?;
         let text = Vec::from_iter(views.iter().map(report::summary)).join("\n\n");
         options.print(&text, &json!({ "reports": Vec::from_iter(views.iter().map(report::json)) }))

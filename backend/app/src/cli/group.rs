@@ -45,12 +45,8 @@ impl Groups {
             Self::Delete { name } => lab.delete_group(&model, &name)?,
             Self::Rates { group, by } => {
                 let experts = lab.resolve_experts(&model, &group)?;
-                return print_rates(
-                    options,
-                    &experts,
-                    &lab.group_rates(&model, &experts, by.as_deref().unwrap_or_default())?,
-                    by,
-                );
+                let rates = lab.group_rates(&model, &experts, by.as_deref().unwrap_or_default())?;
+                return print_rates(options, &experts, &rates, by);
             }
             Self::List => {}
         }
@@ -58,9 +54,8 @@ impl Groups {
         let entry = |group: &Group| {
             format!("{}: {}\n  {}", group.name, ExpertId::join(&group.experts), group.description)
         };
-        let entries: Vec<String> = groups.iter().map(entry).collect();
-        let text = if entries.is_empty() { "This model has no groups.".into() } else { entries.join("\n") };
-        options.print(&text, &json!({ "groups": groups }))
+        let text = Vec::from_iter(groups.iter().map(entry)).join("\n");
+        options.print_list(&text, "This model has no groups.", &json!({ "groups": groups }))
     }
 }
 
@@ -86,6 +81,6 @@ fn print_rates(
         json!({ "name": name, "tokens": tokens, "per_million": rate, "firings": firings, "imported": imported })
     };
     let text = Vec::from_iter(rates.sets.iter().map(line)).join("\n");
-    let text = if text.is_empty() { "This model has no captured corpus." } else { &text };
-    options.print(text, &json!({ "experts": experts, "rates": Vec::from_iter(rates.sets.iter().map(row)) }))
+    let json = json!({ "experts": experts, "rates": Vec::from_iter(rates.sets.iter().map(row)) });
+    options.print_list(&text, "This model has no captured corpus.", &json)
 }

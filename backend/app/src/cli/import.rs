@@ -1,141 +1,117 @@
-//! `routescope corpus add` and `routescope corpus build`.
+//! `routescope import`.
 
-use super::corpus::key_and_value;
+use super::metered;
 use super::options::Options;
-use crate::terminal::{Meter, printable};
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
-use routescope_corpus::{Import, documents, gutenberg, recipe};
-use routescope_lab::{Lab, imports};
-use routescope_shared::corpus::ImportRecord;
-use routescope_shared::format::{counted, grouped};
-use routescope_shared::import::{Document, Format, ImportOptions};
+use routescope_lab::Lab;
+use routescope_lab::imported::{Input, import};
+use routescope_shared::format::{grouped, sentence};
+use routescope_shared::imported::{Receipt, RoutingOptions, Shape};
 use serde_json::json;
+use std::fs::File;
 use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+/// In the text. The JSON has them all.
+const SHOWN_REJECTIONS: usize = 20;
 
 #[derive(Args)]
-pub struct Add {
-    #[arg(required = true, value_name = "FILE|FOLDER|gutenberg:NUMBER")]
-    sources: Vec<String>,
-    #[command(flatten)]
-    target: Target,
-    /// text, jsonl, table, gutenberg, scripture or parallel [default: by name and content]
+pub struct Import {
+    /// JSON or JSON Lines: the study's records or totals, or responses of vLLM or SGLang
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
+    /// The corpus to add to [default: each file's name, or the keys of a file of totals]
     #[arg(long)]
-    format: Option<Format>,
-    /// Cut anything longer [default: documents near 1,000; records are not cut]
-    #[arg(long, value_name = "N")]
-    passage_characters: Option<usize>,
-    /// Take verse numbers out of the text
-    #[arg(long)]
-    drop_verse_numbers: bool,
-    /// The column or key that holds the text
-    #[arg(long, value_name = "NAME")]
-    text_column: Option<String>,
-    /// A label for every passage
-    #[arg(long, value_name = "KEY=VALUE", value_parser = key_and_value)]
-    label: Vec<(String, String)>,
-}
-
-#[derive(Args)]
-pub struct Build {
-    /// [default: the study corpus]
-    recipe: Option<PathBuf>,
-    #[command(flatten)]
-    target: Target,
-}
-
-#[derive(Args)]
-struct Target {
-    /// The corpus to add to
-    #[arg(long, required_unless_present = "preview")]
     name: Option<String>,
-    /// Show the changes and some passages, and store nothing
+    /// Take SGLang's rows as a response's last tokens where there are too few, as after routed_experts_start_len
     #[arg(long)]
-    preview: bool,
+    late_start: bool,
+    /// A tokenizer.json, in place of the model's
+    #[arg(long, value_name = "FILE")]
+    tokenizer: Option<PathBuf>,
+    /// The model's layers, in place of its config.json. --model is then any name
+    #[arg(long, value_name = "N", requires_all = ["experts", "top_k"])]
+    layers: Option<u16>,
+    /// The experts in each routed layer
+    #[arg(long, value_name = "N", requires = "layers")]
+    experts: Option<usize>,
+    /// How many of them a token goes to
+    #[arg(long, value_name = "N", requires = "layers")]
+    top_k: Option<usize>,
+    /// How many of the first layers have no router
+    #[arg(long, value_name = "N", requires = "layers", default_value_t = 0)]
+    dense_layers: u16,
+    /// The factor on the gates that the study's REAP leaves out
+    #[arg(long, value_name = "X", requires = "layers", default_value_t = 1.0)]
+    route_scale: f32,
 }
 
-impl Add {
+impl Import {
     pub fn run(self, options: &Options) -> Result<()> {
-        let Self { sources, target, format, passage_characters, drop_verse_numbers, text_column, label } =
-            self;
-        let reading = ImportOptions {
-            format,
-            passage_characters,
-            drop_verse_numbers,
-            text_column,
-            labels: label.into_iter().collect(),
+        let Self { dense_layers, route_scale, .. } = self;
+        let shape = || {
+            Some(Shape {
+                layers: self.layers?,
+                dense_layers,
+                experts: self.experts?,
+                top_k: self.top_k?,
+                route_scale,
+            })
         };
-        let mut read = Vec::new();
-        for source in sources {
-            for document in documents_of(&source)? {
-                read.push(routescope_corpus::read(&document, &reading)?);
+        let asked = RoutingOptions {
+            model: options.model.clone(),
+            shape: shape(),
+            corpus: self.name,
+            starts_late: self.late_start,
+        };
+        let inputs = self
+            .files
+            .iter()
+            .map(|path| open(path).with_context(|| format!("cannot read {}", path.display())));
+        let (inputs, lab) = (inputs.collect::<Result<_>>()?, Lab::open(&options.lab)?);
+
+        let started = Instant::now();
+        let receipt = metered(|report| import(&lab, inputs, &asked, self.tokenizer.as_deref(), report))?;
+        let mut result = json!(receipt);
+        result["tokens"] = receipt.corpora.iter().map(|corpus| corpus.tokens).sum::<u64>().into();
+        result["seconds"] = started.elapsed().as_secs_f64().into();
+        options.print(&described(&receipt), &result)?;
+        let mut lost = receipt.rejected.iter().filter(|own| own.array.is_none());
+        match (lost.next(), lost.count()) {
+            (None, _) => Ok(()),
+            (Some(only), 0) => bail!("{} was rejected: {}", only.name(), only.reason),
+            (Some(first), more) => {
+                bail!("{} was rejected: {} (and {} more)", first.name(), first.reason, grouped(more as u64))
             }
         }
-        target.take(&read, false, options)
     }
 }
 
-fn documents_of(source: &str) -> Result<Vec<Document>> {
-    if let Some(number) = source.strip_prefix("gutenberg:") {
-        let number =
-            number.parse().ok().with_context(|| format!("{source:?} does not end in a book's number"))?;
-        return Ok(vec![gutenberg::fetch(number, &gutenberg::mirror())?]);
-    }
-    let documents = documents(Path::new(source))?;
-    documents.skipped.iter().for_each(|reason| eprintln!("Skipped: {reason}."));
-    Ok(documents.found)
+fn open(path: &Path) -> Result<Input<'static>> {
+    ensure!(!path.is_dir(), "it is a folder; name the files in it");
+    let (file, name) = (File::open(path)?, path.file_name().unwrap_or_default().to_string_lossy().into());
+    Ok(Input { name, bytes: file.metadata()?.len(), reader: Box::new(file) })
 }
 
-impl Build {
-    pub fn run(self, options: &Options) -> Result<()> {
-        let (recipe, mut meter) = (self.recipe.as_deref().map(super::text_in).transpose()?, Meter::default());
-        let read = imports::follow_recipe(recipe.as_deref().unwrap_or(recipe::STUDY), &mut |progress| {
-            meter.show(progress)
-        })?;
-        drop(meter);
-        self.target.take(&read, true, options)
-    }
-}
-
-impl Target {
-    fn take(self, read: &[Import], is_public: bool, options: &Options) -> Result<()> {
-        let preview = imports::preview(read);
-        let records: String = preview.records.iter().map(describe).collect();
-        let Some(name) = self.name.filter(|_| !self.preview) else {
-            let samples: String = preview
-                .samples
-                .iter()
-                .map(|(labels, text)| format!("\n{labels:?}\n{}\n", printable(text)))
-                .collect();
-            return options.print(&format!("{records}{samples}\nNothing was stored."), &json!(preview));
-        };
-        let added = Lab::open(&options.lab)?.add_imports(&name, read, is_public)?;
-        let (added, known) = (added.new, added.passages.len() - added.new);
-        let remark =
-            if known > 0 { format!("; it had {} already", grouped(known as u64)) } else { String::new() };
-        let text = format!("{records}Added {} to {name}{remark}.", counted(added as u64, "passage"));
-        options.print(
-            &text,
-            &json!({ "name": name, "added": added, "known": known, "imports": preview.records }),
-        )
-    }
-}
-
-fn describe(record: &ImportRecord) -> String {
-    let (passages, digits) = (counted(record.passages, "passage"), counted(record.counts.digits, "digit"));
-    let changes = record.changes.iter().map(|change| {
-        format!(
-            "  {} ({}): {:?} -> {:?}\n",
-            change.description,
-            grouped(change.count),
-            change.before,
-            change.after
-        )
-    });
-    let changes = if record.changes.is_empty() {
-        "  The text is unchanged.\n".into()
-    } else {
-        changes.collect::<String>()
-    };
-    format!("{} ({}): {passages}, {digits}\n{changes}", printable(&record.source), record.format.label())
+fn described(receipt: &Receipt) -> String {
+    let mut lines =
+        Vec::from_iter(receipt.corpora.iter().map(|corpus| format!("{}: {corpus}.", corpus.name)));
+    let mut origins = Vec::from_iter(receipt.corpora.iter().map(|corpus| &corpus.origin));
+    origins.dedup();
+    lines.extend(
+        origins.iter().map(|origin| format!("{} {}", sentence(&origin.to_string()), origin.limits())),
+    );
+    lines.extend(receipt.rejection_count().map(|count| format!("{count}:")));
+    lines.extend(
+        receipt
+            .rejected
+            .iter()
+            .take(SHOWN_REJECTIONS)
+            .map(|own| format!("  {}: {}.", own.name(), own.reason)),
+    );
+    lines.extend(
+        (receipt.rejected.len() > SHOWN_REJECTIONS).then(|| "  … and more, which --json lists.".into()),
+    );
+    [lines, receipt.notes.clone()].concat().join("\n")
 }

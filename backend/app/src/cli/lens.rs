@@ -1,9 +1,10 @@
 //! `routescope lens`.
 
+use super::metered;
 use super::options::Options;
-use crate::terminal::Meter;
 use anyhow::{Context, Result, bail};
 use clap::Subcommand;
+use routescope_engine::{Model, Report};
 use routescope_lab::run::{Mode, capture};
 use routescope_lab::{Lab, StoredModel};
 use routescope_shared::api::CaptureHeader;
@@ -30,49 +31,54 @@ pub enum Lens {
 impl Lens {
     pub fn run(self, options: &Options) -> Result<()> {
         let lab = Lab::open(&options.lab)?;
-        if let Self::Read { corpus, .. } = &self {
-            lab.corpus_named(corpus)?.map_or(Ok(()), |corpus| lab.refuse_imported(corpus))?;
-        }
-        let model = options.open_model()?;
-        let stored = lab.use_model(&model.info)?;
-        let (corpus, kind) = match self {
-            Self::Read { corpus, kind } => (corpus, kind),
+        match self {
             Self::Add { file } => {
+                let model = lab.use_model(&options.open_model()?.info)?;
                 let name = file.file_name().unwrap_or_default().to_string_lossy();
-                lab.add_lens(&stored, &name, &file)?;
-                return options.print(&format!("The Jacobian lens is now {name}."), &json!({ "lens": name }));
+                lab.add_lens(&model, &name, &file)?;
+                options.print(&format!("The Jacobian lens is now {name}."), &json!({ "lens": name }))
             }
-        };
-        let (passages, edits, mut meter) =
-            (lab.passages(lab.find_or_import(&corpus)?)?, Edits::default(), Meter::default());
-        let report = &mut |progress| meter.show(progress);
-        if let Some(rejection) =
-            capture(&lab, &model, &passages, &edits, Mode::Resume, report)?.rejections.first()
-        {
-            bail!("{rejection}");
-        }
-        let mut by_layer: BTreeMap<u16, (f64, f64)> = BTreeMap::new();
-        for passage in &passages {
-            let header =
-                lab.header(&stored, &passage.text, &edits)?.context("a passage was deleted meanwhile")?;
-            if header.tokens.len() > 1 {
-                lab.read_out(&model, &header, kind, report)?;
-                for (layer, value) in values(&lab, &stored, &header, kind)? {
-                    let (total, count) = by_layer.entry(layer).or_default();
-                    (*total, *count) = (*total + f64::from(value), *count + 1.0);
-                }
+            Self::Read { corpus, kind } => {
+                lab.corpus_named(&corpus)?.map_or(Ok(()), |corpus| lab.refuse_imported(corpus))?;
+                let model = options.open_model()?;
+                let means = metered(|report| means_by_layer(&lab, &model, &corpus, kind, report))?;
+                let lines = means.iter().map(|(layer, mean)| format!("Layer {layer:>2}: {mean:.4} nats"));
+                let text = Vec::from_iter(lines).join("\n");
+                let (layers, nats): (Vec<u16>, Vec<f64>) = means.into_iter().unzip();
+                options.print(&text, &json!({ "kind": kind, "layers": layers, "nats": nats }))
             }
         }
-        drop(meter);
-        let (layers, means): (Vec<u16>, Vec<f64>) =
-            by_layer.into_iter().map(|(layer, (total, count))| (layer, total / count)).unzip();
-        let lines: Vec<String> = layers
-            .iter()
-            .zip(&means)
-            .map(|(layer, mean)| format!("Layer {layer:>2}: {mean:.4} nats"))
-            .collect();
-        options.print(&lines.join("\n"), &json!({ "kind": kind, "layers": layers, "nats": means }))
     }
+}
+
+/// In nats, over a corpus, which is captured and read out if it has not been.
+fn means_by_layer(
+    lab: &Lab,
+    model: &Model,
+    corpus: &str,
+    kind: Readout,
+    report: Report,
+) -> Result<Vec<(u16, f64)>> {
+    let (stored, edits) = (lab.use_model(&model.info)?, Edits::default());
+    let passages = lab.passages(lab.find_or_import(corpus)?)?;
+    if let Some(rejection) = capture(lab, model, &passages, &edits, Mode::Resume, report)?.rejections.first()
+    {
+        bail!("{rejection}");
+    }
+    let mut by_layer: BTreeMap<u16, (f64, f64)> = BTreeMap::new();
+    for passage in &passages {
+        let header =
+            lab.header(&stored, &passage.text, &edits)?.context("a passage was deleted meanwhile")?;
+        if header.tokens.len() > 1 {
+            lab.read_out(model, &header, kind, report)?;
+            for (layer, value) in values(lab, &stored, &header, kind)? {
+                let (total, count) = by_layer.entry(layer).or_default();
+                *total += f64::from(value);
+                *count += 1.0;
+            }
+        }
+    }
+    Ok(by_layer.into_iter().map(|(layer, (total, count))| (layer, total / count)).collect())
 }
 
 /// Each layer's sensitivity, or its loss on each token.

@@ -12,7 +12,6 @@ mod models;
 mod options;
 mod publish;
 mod report;
-mod routing;
 mod serve;
 mod shards;
 mod slurm;
@@ -23,6 +22,7 @@ use crate::terminal::Meter;
 use anyhow::{Context, Result, ensure};
 use clap::{CommandFactory, Parser, Subcommand};
 use options::Options;
+use routescope_engine::Report;
 use routescope_lab::{Lab, starter};
 use routescope_shared::import::Document;
 use serde_json::json;
@@ -54,7 +54,7 @@ enum Command {
     /// Record which experts each token of a corpus uses
     Capture(capture::Capture),
     /// Store routing that vLLM, SGLang or the routing study recorded. This needs no weights
-    Import(routing::Import),
+    Import(import::Import),
     /// Add, build, list, export, relabel and delete corpora, and mark them public
     #[command(subcommand)]
     Corpus(corpus::Corpus),
@@ -147,11 +147,16 @@ impl Cli {
 }
 
 fn build_starter(options: &Options) -> Result<()> {
-    let (lab, model, mut meter) = (Lab::open(&options.lab)?, options.open_model()?, Meter::default());
+    let (lab, model) = (Lab::open(&options.lab)?, options.open_model()?);
     starter::add_corpora(&lab)?;
-    let message = starter::build(&lab, &model, &mut |progress| meter.show(progress))?;
-    drop(meter);
+    let message = metered(|report| starter::build(&lab, &model, report))?;
     options.print(&message, &json!({ "groups": lab.groups(&lab.use_model(&model.info)?)? }))
+}
+
+/// Shows the work's progress, and clears it before the result is printed.
+fn metered<T>(work: impl FnOnce(Report) -> T) -> T {
+    let mut meter = Meter::default();
+    work(&mut |progress| meter.show(progress))
 }
 
 fn document(path: &Path) -> Result<Document> {

@@ -1,7 +1,7 @@
 //! `routescope models`.
 
+use super::metered;
 use super::options::Options;
-use crate::terminal::Meter;
 use anyhow::Result;
 use clap::Args;
 use routescope_engine::{Fit, Needs, byte_size};
@@ -19,14 +19,14 @@ pub struct Models {
 
 impl Models {
     pub fn run(self, options: &Options) -> Result<()> {
-        let (settings, mut meter) = (options.settings()?, Meter::default());
+        let settings = options.settings()?;
         let names = if self.names.is_empty() { Vec::from_iter(options.model.clone()) } else { self.names };
-        let of = |name: &String| Needs::of(name, &settings, &mut |progress| meter.show(progress));
         let all = match names.is_empty() {
             true => Needs::of_known_models(&settings)?,
-            false => names.iter().map(of).collect::<Result<_>>()?,
+            false => metered(|report| {
+                names.iter().map(|name| Needs::of(name, &settings, report)).collect::<Result<_>>()
+            })?,
         };
-        drop(meter);
 
         let columns =
             ["Model", "Layers", "Experts", "On disk", "To download", "Resident", "Streamed", "Here"];

@@ -1,15 +1,19 @@
 //! The options that every command takes.
 
-use crate::terminal::Meter;
+use super::metered;
 use anyhow::{Result, ensure};
 use bytesize::ByteSize;
 use clap::{Args, ValueEnum};
 use routescope_engine::{BeginningOfText, DeviceChoice, Model, Precision, Settings, canonical_name};
 use routescope_lab::{Lab, reopen};
 use routescope_shared::api::Manifest;
+use serde_json::Value;
 use std::{io::Write, path::PathBuf};
 
 const DEFAULT_MODEL: &str = "ibm-granite/granite-3.1-1b-a400m-instruct";
+
+/// A command's result, for people and for scripts.
+pub type Output = (String, Value);
 
 #[derive(Args, Clone)]
 #[command(next_help_heading = "Common options")]
@@ -98,20 +102,20 @@ impl Options {
     }
 
     pub fn open_model_or(&self, default: &str) -> Result<Model> {
-        let (name, mut meter) = (self.model.as_deref().unwrap_or(default), Meter::default());
-        Model::open(name, &self.settings()?, &mut |progress| meter.show(progress))
+        let (name, settings) = (self.model.as_deref().unwrap_or(default), self.settings()?);
+        metered(|report| Model::open(name, &settings, report))
     }
 
     /// As a manifest says, except for a model or a precision that was given.
     pub fn open_model_of(&self, manifest: &Manifest) -> Result<Model> {
-        let (mut wanted, settings, mut meter) = (manifest.clone(), self.settings()?, Meter::default());
+        let (mut wanted, settings) = (manifest.clone(), self.settings()?);
         if let Some(model) = self.model.as_ref().filter(|own| canonical_name(own) != manifest.model) {
             (wanted.model, wanted.revision) = (model.clone(), String::new());
         }
         if self.precision.is_some() {
             wanted.precision = settings.precision.name().into();
         }
-        reopen(&wanted, &settings, &mut |progress| meter.show(progress))
+        metered(|report| reopen(&wanted, &settings, report))
     }
 
     /// Whether no other precision was asked for.
@@ -139,8 +143,13 @@ impl Options {
     }
 
     /// Prints a command's result, for people or for scripts.
-    pub fn print(&self, text: &str, json: &serde_json::Value) -> Result<()> {
+    pub fn print(&self, text: &str, json: &Value) -> Result<()> {
         let result = if self.json { json.to_string() } else { text.into() };
         Ok(writeln!(std::io::stdout(), "{result}")?)
+    }
+
+    /// As [`Self::print`], with `if_empty` in place of a list that has nothing.
+    pub fn print_list(&self, list: &str, if_empty: &str, json: &Value) -> Result<()> {
+        self.print(if list.is_empty() { if_empty } else { list }, json)
     }
 }

@@ -1,7 +1,8 @@
 //! `routescope publish` and `routescope story`.
 
+use super::metered;
 use super::options::Options;
-use crate::terminal::{Meter, printable};
+use crate::terminal::printable;
 use crate::web_app;
 use anyhow::Result;
 use bytesize::ByteSize;
@@ -49,9 +50,7 @@ pub fn write(options: &Options, audience: Audience, folder: &Path, advice: &str)
     let (destination, inventory) =
         (Destination::new(&lab, folder, web_app::form_for(audience))?, lab.listed_inventory()?);
     options.print_text(&listed(&inventory))?;
-    let mut meter = Meter::default();
-    web_app::write(&lab, audience, &model, &destination.files, &mut |progress| meter.show(progress))?;
-    drop(meter);
+    metered(|report| web_app::write(&lab, audience, &model, &destination.files, report))?;
     destination.replace()?;
 
     let written = destination.files.written();

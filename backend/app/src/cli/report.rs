@@ -40,10 +40,7 @@ impl Reports {
             Self::List => {
                 let reports = lab.reports()?;
                 let text = Vec::from_iter(reports.iter().map(entry)).join("\n");
-                options.print(
-                    if text.is_empty() { "This lab has no reports." } else { &text },
-                    &json!({ "reports": reports }),
-                )
+                options.print_list(&text, "This lab has no reports.", &json!({ "reports": reports }))
             }
             Self::Show { id } => lab.report(id).and_then(|view| options.print(&summary(&view), &json(&view))),
             Self::Export { id, folder } => {

@@ -1,15 +1,14 @@
 //! `--shard` and `--slurm`, and the commands `shard` and `merge`.
 
-use super::options::Options;
-use super::{report, slurm};
-use crate::terminal::Meter;
+use super::options::{Options, Output};
+use super::{metered, report, slurm};
 use anyhow::{Context, Result};
 use clap::{Args, value_parser};
 use routescope_engine::Model;
 use routescope_lab::Lab;
-use routescope_lab::shards::{Job, MOST_SHARDS, Merged, Shard};
+use routescope_lab::shards::{Job, MOST_SHARDS, Merged, Shard, Started};
 use routescope_shared::format::{counted, grouped};
-use serde_json::{Value, json};
+use serde_json::json;
 use std::path::PathBuf;
 
 #[derive(Args, Default)]
@@ -43,8 +42,7 @@ impl Spread {
         if self.slurm.is_some() { options.on_cpu() } else { options.clone() }
     }
 
-    /// Returns the result for people and for scripts.
-    pub fn run(&self, options: &Options, lab: &Lab, model: &Model, job: &Job) -> Result<(String, Value)> {
+    pub fn run(&self, options: &Options, lab: &Lab, model: &Model, job: &Job) -> Result<Output> {
         match (self.slurm, self.shard) {
             (Some(count), _) => slurm::submit(options, lab, job, count, &self.sbatch),
             (_, shard) => run_shard(lab, model, job, shard.context("no shard was named")?),
@@ -52,16 +50,16 @@ impl Spread {
     }
 }
 
-fn run_shard(lab: &Lab, model: &Model, job: &Job, shard: Shard) -> Result<(String, Value)> {
-    let mut meter = Meter::default();
-    let outcome = job.run(lab, model, shard, &mut |progress| meter.show(progress))?;
+fn run_shard(lab: &Lab, model: &Model, job: &Job, shard: Shard) -> Result<Output> {
+    let outcome = metered(|report| job.run(lab, model, shard, report))?;
     Ok((format!("Shard {shard} is done. {outcome}"), json!({ "shard": shard.number, "shards": shard.count })))
 }
 
 /// `routescope shard`.
 pub fn resume(options: &Options) -> Result<()> {
     let lab = options.existing_lab()?;
-    let (job, shard, _) = lab.shards()?.into_iter().next().context("no shard was started in this lab")?;
+    let Started { job, shard, .. } =
+        lab.shards()?.into_iter().next().context("no shard was started in this lab")?;
     let (text, json) = run_shard(&lab, &options.open_model_of(&job.model)?, &job, shard)?;
     options.print(&text, &json)
 }
@@ -81,9 +79,7 @@ impl Merge {
         let view = report.map(|id| lab.report(id)).transpose()?;
         let mut result = view.as_ref().map_or(json!({}), report::json);
         (result["shards"], result["new"], result["failed"]) = (shards.into(), new.into(), failed.into());
-        options.print(
-            &(text + &view.map(|own| format!("\n{}", report::summary(&own))).unwrap_or_default()),
-            &result,
-        )
+        text.extend(view.map(|own| format!("\n{}", report::summary(&own))));
+        options.print(&text, &result)
     }
 }

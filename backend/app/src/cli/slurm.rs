@@ -1,11 +1,11 @@
 //! Submits a job's shards as a Slurm array, and their merge after it.
 
-use super::options::Options;
+use super::options::{Options, Output};
 use anyhow::{Context, Result, ensure};
 use routescope_lab::Lab;
 use routescope_lab::shards::{Job, Shard};
 use routescope_shared::format::counted;
-use serde_json::{Value, json};
+use serde_json::json;
 use std::ffi::OsString;
 use std::path::Path;
 use std::process::{Command, Stdio};
@@ -15,13 +15,7 @@ const TASK: &str = "#!/bin/sh\nexec \"$@\" shard --lab \"labs/$SLURM_ARRAY_TASK_
 const MERGE: &str = "#!/bin/sh\n\"$@\" merge labs/* && rm -r labs\n";
 
 /// The same command again submits only the shards that have not ended.
-pub fn submit(
-    options: &Options,
-    lab: &Lab,
-    job: &Job,
-    count: u32,
-    given: &[String],
-) -> Result<(String, Value)> {
+pub fn submit(options: &Options, lab: &Lab, job: &Job, count: u32, given: &[String]) -> Result<Output> {
     let home = lab.folder().canonicalize()?;
     let (folder, program) =
         (home.join("shards").join(job.key(count)), std::env::current_exe()?.into_os_string());

@@ -1,7 +1,7 @@
 //! `routescope check` and `routescope backup`.
 
+use super::metered;
 use super::options::Options;
-use crate::terminal::Meter;
 use anyhow::{Result, bail};
 use bytesize::ByteSize;
 use routescope_lab::Lab;
@@ -10,12 +10,8 @@ use serde_json::json;
 use std::path::Path;
 
 pub fn check(options: &Options, repairs: bool) -> Result<()> {
-    let (lab, mut meter) = (
-        if repairs { options.existing_lab()? } else { Lab::open_read_only(&options.lab)? },
-        Meter::default(),
-    );
-    let checked = lab.check(&mut |progress| meter.show(progress))?;
-    drop(meter);
+    let lab = if repairs { options.existing_lab()? } else { Lab::open_read_only(&options.lab)? };
+    let checked = metered(|report| lab.check(report))?;
     let (damaged, strays) = (checked.damaged.len() as u64, checked.strays.len() as u64);
     let mut lines = vec![format!(
         "Read the database and {} ({}).",
@@ -48,9 +44,8 @@ pub fn check(options: &Options, repairs: bool) -> Result<()> {
 }
 
 pub fn back_up(options: &Options, folder: &Path) -> Result<()> {
-    let mut meter = Meter::default();
-    let bytes = Lab::open_read_only(&options.lab)?.back_up(folder, &mut |progress| meter.show(progress))?;
-    drop(meter);
+    let lab = Lab::open_read_only(&options.lab)?;
+    let bytes = metered(|report| lab.back_up(folder, report))?;
     let text = format!(
         "Copied the lab ({}) to {}, which --lab opens.",
         ByteSize(bytes).display().si(),

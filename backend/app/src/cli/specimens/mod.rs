@@ -5,13 +5,13 @@ mod scan;
 mod settings;
 mod text;
 
-use super::document;
-use super::options::Options;
-use crate::terminal::Meter;
+use super::options::{Options, Output};
+use super::{document, metered};
+use crate::terminal::printable;
 use anyhow::{Context, Result};
 use clap::builder::PossibleValuesParser;
 use clap::{Args, Subcommand};
-use opening::{chosen, with_steerer};
+use opening::{Opened, chosen};
 use routescope_engine::Report;
 use routescope_shared::specimens::{Prompt, Query, Sort, Specimen, Stage, Work};
 use scan::Scan;
@@ -73,12 +73,15 @@ enum Command {
 
 impl Specimens {
     pub fn run(self, options: &Options) -> Result<()> {
-        let (name, mut meter) = (self.catalog.as_deref(), Meter::default());
-        let report: Report = &mut |progress| meter.show(progress);
-        let (text, json) = match self.command {
-            Command::Scan(scan) => scan.run(options, name, report)?,
+        let name = self.catalog.as_deref();
+        let (text, json) = metered(|report| match self.command {
+            Command::Scan(scan) => scan.run(options, name, report),
+            Command::Test { specimens, most } => {
+                let work =
+                    if specimens.is_empty() { Work::Test(most) } else { Work::Pick(parsed(&specimens)?) };
+                test(options, name, &work, report)
+            }
             Command::List { search, stage, sort, skip } => {
-                let lab = options.existing_lab()?;
                 let parameters = [
                     ("q", search.unwrap_or_default()),
                     ("stage", stage),
@@ -87,92 +90,84 @@ impl Specimens {
                 ];
                 let query =
                     Query::from_parameters(&parameters.map(|(key, value)| (key.into(), value)).into());
-                let listing = lab.specimen_listing(chosen(&lab, options, name)?.id, &query)?;
-                let entries = Vec::from_iter(listing.entries.iter().map(|own| &own.0));
-                (
-                    text::listing(listing.total, &entries),
-                    json!({ "total": listing.total, "specimens": entries }),
-                )
+                list(options, name, &query)
             }
-            Command::Settings(changes) => changes.run(options, name)?,
-            command @ (Command::Public | Command::Private) => {
-                let (lab, is_public) = (options.existing_lab()?, matches!(command, Command::Public));
-                let catalog = chosen(&lab, options, name)?;
-                lab.mark_catalog(catalog.id, is_public)?;
-                let state = if is_public { "may be published" } else { "stays in the lab" };
-                (format!("The catalog {} {state}.", catalog.name), json!({ "public": is_public }))
-            }
-            Command::Delete => {
-                let lab = options.existing_lab()?;
-                let catalog =
-                    chosen(&lab, options, Some(name.context("name the catalog to delete, with --catalog")?))?;
-                lab.delete_catalog(catalog.id)?;
-                (format!("Deleted the catalog {}.", catalog.name), json!({ "deleted": catalog.name }))
-            }
-            Command::Test { specimens, most } => {
-                let work =
-                    if specimens.is_empty() { Work::Test(most) } else { Work::Pick(parsed(&specimens)?) };
-                with_steerer(options, name, &work, None, report, |lab, steerer, report| {
-                    let outcome = steerer.perform(&work, &|_| Ok(()), report)?;
-                    let funnel = lab.catalog_view(steerer.catalog.id)?.funnel;
-                    Ok((
-                        format!("{outcome}\n{}", text::funnel(&funnel)),
-                        json!({ "outcome": outcome, "funnel": funnel }),
-                    ))
-                })?
-            }
-            Command::Show { specimen } => {
-                let specimen: Specimen = specimen.parse()?;
-                with_steerer(
-                    options,
-                    name,
-                    &Work::Examine(specimen),
-                    None,
-                    report,
-                    |lab, steerer, report| {
-                        steerer.examine(specimen, report)?;
-                        let view = lab
-                            .specimen_view(steerer.catalog.id, specimen)?
-                            .context("the catalog was deleted meanwhile")?;
-                        Ok((text::page(&view), json!(view)))
-                    },
-                )?
-            }
-            Command::Ask { prompt, specimens: names } => {
-                let specimens = parsed(&names)?;
-                Prompt::check(&prompt).map_err(anyhow::Error::msg)?;
-                with_steerer(
-                    options,
-                    name,
-                    &Work::Scan(specimens.clone()),
-                    None,
-                    report,
-                    |_, steerer, report| {
-                        let (speakers, started) =
-                            (Vec::from_iter(specimens.into_iter().map(Some).chain([None])), Instant::now());
-                        let (replies, tokens) = steerer.ask(&speakers, &prompt, None, report)?;
-                        let (seconds, named) = (
-                            started.elapsed().as_secs_f64(),
-                            names.into_iter().chain(["unsteered".into()]).zip(replies),
-                        );
-                        let lines =
-                            Vec::from_iter(named.clone().map(|(name, reply)| format!("{name}\n{reply}")));
-                        Ok((
-                            lines.join("\n\n"),
-                            json!({ "replies": Value::from_iter(named), "tokens": tokens, "seconds": seconds }),
-                        ))
-                    },
-                )?
-            }
-            Command::Check => {
-                with_steerer(options, name, &Work::Check, None, report, |_, steerer, report| {
-                    steerer.check(report).map(|check| (check.to_string(), json!(check)))
-                })?
-            }
-        };
-        drop(meter);
+            Command::Show { specimen } => show(options, name, specimen.parse()?, report),
+            Command::Ask { prompt, specimens } => ask(options, name, &prompt, specimens, report),
+            Command::Check => check(options, name, report),
+            Command::Settings(changes) => changes.run(options, name),
+            Command::Public => mark(options, name, true),
+            Command::Private => mark(options, name, false),
+            Command::Delete => delete(options, name),
+        })?;
         options.print(&text, &json)
     }
+}
+
+fn test(options: &Options, name: Option<&str>, work: &Work, report: Report) -> Result<Output> {
+    let opened = Opened::new(options, name, work, None, report)?;
+    let steerer = opened.steerer(report)?;
+    let outcome = steerer.perform(work, &|_| Ok(()), report)?;
+    let funnel = opened.lab.catalog_view(steerer.catalog.id)?.funnel;
+    Ok((format!("{outcome}\n{}", text::funnel(&funnel)), json!({ "outcome": outcome, "funnel": funnel })))
+}
+
+fn list(options: &Options, name: Option<&str>, query: &Query) -> Result<Output> {
+    let lab = options.existing_lab()?;
+    let listing = lab.specimen_listing(chosen(&lab, options, name)?.id, query)?;
+    let entries = Vec::from_iter(listing.entries.iter().map(|own| &own.0));
+    Ok((text::listing(listing.total, &entries), json!({ "total": listing.total, "specimens": entries })))
+}
+
+fn show(options: &Options, name: Option<&str>, specimen: Specimen, report: Report) -> Result<Output> {
+    let opened = Opened::new(options, name, &Work::Examine(specimen), None, report)?;
+    let steerer = opened.steerer(report)?;
+    steerer.examine(specimen, report)?;
+    let view = opened.lab.specimen_view(steerer.catalog.id, specimen)?;
+    let view = view.context("the catalog was deleted meanwhile")?;
+    Ok((text::page(&view), json!(view)))
+}
+
+fn ask(
+    options: &Options,
+    name: Option<&str>,
+    prompt: &str,
+    names: Vec<String>,
+    report: Report,
+) -> Result<Output> {
+    let specimens = parsed(&names)?;
+    Prompt::check(prompt).map_err(anyhow::Error::msg)?;
+    let opened = Opened::new(options, name, &Work::Scan(specimens.clone()), None, report)?;
+    let steerer = opened.steerer(report)?;
+    let (speakers, started) = (Vec::from_iter(specimens.into_iter().map(Some).chain([None])), Instant::now());
+    let (replies, tokens) = steerer.ask(&speakers, prompt, None, report)?;
+    let seconds = started.elapsed().as_secs_f64();
+    let named = names.into_iter().chain(["unsteered".into()]).zip(replies);
+    let entries = Vec::from_iter(named.clone().map(|(name, reply)| format!("{name}\n{}", printable(&reply))));
+    let json = json!({ "replies": Value::from_iter(named), "tokens": tokens, "seconds": seconds });
+    Ok((entries.join("\n\n"), json))
+}
+
+fn check(options: &Options, name: Option<&str>, report: Report) -> Result<Output> {
+    let opened = Opened::new(options, name, &Work::Check, None, report)?;
+    let check = opened.steerer(report)?.check(report)?;
+    Ok((check.to_string(), json!(check)))
+}
+
+fn mark(options: &Options, name: Option<&str>, is_public: bool) -> Result<Output> {
+    let lab = options.existing_lab()?;
+    let catalog = chosen(&lab, options, name)?;
+    lab.mark_catalog(catalog.id, is_public)?;
+    let state = if is_public { "may be published" } else { "stays in the lab" };
+    Ok((format!("The catalog {} {state}.", catalog.name), json!({ "public": is_public })))
+}
+
+fn delete(options: &Options, name: Option<&str>) -> Result<Output> {
+    let lab = options.existing_lab()?;
+    let name = name.context("name the catalog to delete, with --catalog")?;
+    let catalog = chosen(&lab, options, Some(name))?;
+    lab.delete_catalog(catalog.id)?;
+    Ok((format!("Deleted the catalog {}.", catalog.name), json!({ "deleted": catalog.name })))
 }
 
 fn parsed(names: &[String]) -> Result<Vec<Specimen>> {

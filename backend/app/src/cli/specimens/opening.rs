@@ -5,7 +5,7 @@ use anyhow::{Context, Result};
 use routescope_engine::{Model, Report, canonical_name};
 use routescope_lab::Lab;
 use routescope_lab::specimens::{Source, Steerer, create};
-use routescope_shared::specimens::{Catalog, DEFAULT_MODEL, Work};
+use routescope_shared::specimens::{Catalog, CatalogId, DEFAULT_MODEL, Work};
 
 /// The catalog of this name, or else the newest, of the model if one was given.
 pub fn chosen(lab: &Lab, options: &Options, name: Option<&str>) -> Result<Catalog> {
@@ -30,28 +30,42 @@ fn found(lab: &Lab, options: &Options, name: Option<&str>) -> Result<Option<Cata
     }))
 }
 
-/// Opens the catalog's model. With a `source`, or in a lab without a catalog, the catalog is made if need
-/// be, but not for work that would be refused.
-pub fn with_steerer<T>(
-    options: &Options,
-    name: Option<&str>,
-    work: &Work,
-    source: Option<Source>,
-    report: Report,
-    run: impl FnOnce(&Lab, &Steerer, Report) -> Result<T>,
-) -> Result<T> {
-    let lab = Lab::open(&options.lab)?;
-    let catalog = found(&lab, options, name)?;
-    let existing = catalog.as_ref().filter(|_| name.is_some() || source.is_none());
-    let model: Model = match existing {
-        Some(catalog) => options.open_model_of(&catalog.manifest)?,
-        None => {
-            let newest = lab.catalogs()?.pop().map(|(id, _)| lab.catalog(id)).transpose()?;
-            options.open_model_or(newest.as_ref().map_or(DEFAULT_MODEL, |own| &own.model.name))?
-        }
-    };
-    work.check(&model.info).map_err(anyhow::Error::msg)?;
-    let id = existing
-        .map_or_else(|| create(&lab, &model, &source.unwrap_or(Source::Answers), report), |own| Ok(own.id))?;
-    run(&lab, &Steerer::new(&lab, &model, id, report)?, report)
+/// A catalog, with its lab and its model.
+pub struct Opened {
+    pub lab: Lab,
+    model: Model,
+    id: CatalogId,
+}
+
+impl Opened {
+    /// With a `source`, or in a lab without a catalog, the catalog is made if need be, but not for work that
+    /// would be refused.
+    pub fn new(
+        options: &Options,
+        name: Option<&str>,
+        work: &Work,
+        source: Option<Source>,
+        report: Report,
+    ) -> Result<Self> {
+        let lab = Lab::open(&options.lab)?;
+        let catalog = found(&lab, options, name)?;
+        let existing = catalog.as_ref().filter(|_| name.is_some() || source.is_none());
+        let model = match existing {
+            Some(catalog) => options.open_model_of(&catalog.manifest)?,
+            None => {
+                let newest = lab.catalogs()?.pop().map(|(id, _)| lab.catalog(id)).transpose()?;
+                options.open_model_or(newest.as_ref().map_or(DEFAULT_MODEL, |own| &own.model.name))?
+            }
+        };
+        work.check(&model.info).map_err(anyhow::Error::msg)?;
+        let id = match existing {
+            Some(catalog) => catalog.id,
+            None => create(&lab, &model, &source.unwrap_or(Source::Answers), report)?,
+        };
+        Ok(Self { lab, model, id })
+    }
+
+    pub fn steerer(&self, report: Report) -> Result<Steerer<'_>> {
+        Steerer::new(&self.lab, &self.model, self.id, report)
+    }
 }

@@ -1,19 +1,22 @@
 //! `routescope specimens scan`.
 
-use super::opening::with_steerer;
-use super::{Options, document, parsed, text};
+use super::opening::Opened;
+use super::{Options, Output, document, parsed, text};
 use crate::cli::shards::Spread;
 use anyhow::{Result, ensure};
 use clap::Args;
 use routescope_engine::Report;
+use routescope_lab::Lab;
 use routescope_lab::shards::Job;
-use routescope_lab::specimens::Source;
+use routescope_lab::specimens::{Source, Swept};
 use routescope_shared::import::ImportOptions;
-use routescope_shared::specimens::{Sweep, Work};
+use routescope_shared::specimens::{Catalog, Sweep, Work};
 use serde_json::{Value, json};
 use std::path::PathBuf;
 
 const DEFAULT_SAMPLE: usize = 200;
+/// In the text. The JSON has them all.
+const SHOWN_ROWS: usize = 20;
 
 #[derive(Args)]
 pub struct Scan {
@@ -42,7 +45,7 @@ pub struct Scan {
 }
 
 impl Scan {
-    pub fn run(self, options: &Options, name: Option<&str>, report: Report) -> Result<(String, Value)> {
+    pub fn run(self, options: &Options, name: Option<&str>, report: Report) -> Result<Output> {
         let layers =
             Sweep::read_layers(self.layers.as_deref().unwrap_or_default()).map_err(anyhow::Error::msg)?;
         ensure!(self.layers.is_none() || !layers.is_empty(), "--layers names no layer");
@@ -61,54 +64,37 @@ impl Scan {
                 Source::Passages(stem, passages.into_iter().map(|own| own.text).collect())
             }
         };
-        with_steerer(
-            &self.spread.options(options),
-            name,
-            &work,
-            Some(source),
-            report,
-            |lab, steerer, report| {
-                if self.spread.is_asked() {
-                    let share = lab.share_of_scan(steerer.catalog.id, work.clone())?;
-                    return self.spread.run(
-                        options,
-                        lab,
-                        steerer.model,
-                        &Job::new(lab, steerer.model, &Default::default(), share)?,
-                    );
-                }
-                let swept = match &work {
-                    Work::Scan(specimens) => steerer.scan_named(specimens, report)?,
-                    _ => steerer.sweep(&sweep, report)?,
-                };
-                // Named specimens keep the spelling that they were asked for in.
-                let names = self
-                    .specimens
-                    .iter()
-                    .cloned()
-                    .chain(swept.rows[self.specimens.len()..].iter().map(|row| row.specimen.to_string()));
-                let rows = Value::from_iter(names.zip(swept.rows.iter().map(text::row)));
-                let (seconds, catalog) = (swept.elapsed.as_secs_f64(), &steerer.catalog);
-                let shown = lab.with_index(catalog.id, |_, index| {
-                    Ok(Vec::from_iter(
-                        swept
-                            .rows
-                            .iter()
-                            .take(20)
-                            .filter_map(|row| Some(index.entry(index.place(row.specimen)?))),
-                    ))
-                })?;
-                let text = format!(
-                    "{}\n{swept} The catalog is {}.",
-                    text::listing(swept.rows.len() as u64, &Vec::from_iter(&shown)),
-                    catalog.name
-                );
-                let per_second = swept.scanned as f64 / seconds;
-                Ok((
-                    text,
-                    json!({ "specimens_per_s": per_second, "scanned": swept.scanned, "seconds": seconds, "catalog": catalog.name, "rows": rows }),
-                ))
-            },
-        )
+        let opened = Opened::new(&self.spread.options(options), name, &work, Some(source), report)?;
+        let (lab, steerer) = (&opened.lab, opened.steerer(report)?);
+        if self.spread.is_asked() {
+            let share = lab.share_of_scan(steerer.catalog.id, work)?;
+            let job = Job::new(lab, steerer.model, &Default::default(), share)?;
+            return self.spread.run(options, lab, steerer.model, &job);
+        }
+        let swept = match &work {
+            Work::Scan(specimens) => steerer.scan_named(specimens, report)?,
+            _ => steerer.sweep(&sweep, report)?,
+        };
+        self.output(lab, &steerer.catalog, &swept)
+    }
+
+    fn output(&self, lab: &Lab, catalog: &Catalog, swept: &Swept) -> Result<Output> {
+        let shown = lab.with_index(catalog.id, |_, index| {
+            let places = swept.rows.iter().take(SHOWN_ROWS).filter_map(|row| index.place(row.specimen));
+            Ok(Vec::from_iter(places.map(|place| index.entry(place))))
+        })?;
+        let listing = text::listing(swept.rows.len() as u64, &Vec::from_iter(&shown));
+        // Named specimens keep the spelling that they were asked for in.
+        let unnamed = swept.rows[self.specimens.len()..].iter().map(|row| row.specimen.to_string());
+        let names = self.specimens.iter().cloned().chain(unnamed);
+        let seconds = swept.elapsed.as_secs_f64();
+        let json = json!({
+            "specimens_per_s": swept.scanned as f64 / seconds,
+            "scanned": swept.scanned,
+            "seconds": seconds,
+            "catalog": catalog.name,
+            "rows": Value::from_iter(names.zip(swept.rows.iter().map(text::row))),
+        });
+        Ok((format!("{listing}\n{swept} The catalog is {}.", catalog.name), json))
     }
 }

@@ -1,12 +1,12 @@
 //! `routescope specimens settings`.
 
 use super::opening::chosen;
-use super::{Options, document, text};
+use super::{Options, Output, document, text};
 use anyhow::Result;
 use clap::Args;
 use routescope_lab::specimens::read_suite;
 use routescope_shared::specimens::Catalog;
-use serde_json::{Value, json};
+use serde_json::json;
 use std::path::PathBuf;
 
 #[derive(Args)]
@@ -28,7 +28,7 @@ pub struct Changes {
 }
 
 impl Changes {
-    pub fn run(self, options: &Options, name: Option<&str>) -> Result<(String, Value)> {
+    pub fn run(self, options: &Options, name: Option<&str>) -> Result<Output> {
         let lab = options.existing_lab()?;
         let Catalog { id, settings: before, .. } = chosen(&lab, options, name)?;
         let mut settings = before.clone();

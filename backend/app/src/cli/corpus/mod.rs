@@ -1,7 +1,9 @@
 //! `routescope corpus`.
 
-use super::import::{Add, Build};
+mod add;
+
 use super::options::Options;
+use add::{Add, Build};
 use anyhow::{Context, Result};
 use clap::{Args, Subcommand};
 use routescope_corpus::jsonl;
@@ -58,7 +60,7 @@ impl Selection {
     }
 }
 
-pub fn key_and_value(text: &str) -> Result<(String, String), &'static str> {
+fn key_and_value(text: &str) -> Result<(String, String), &'static str> {
     let (key, value) = text.split_once('=').ok_or("it needs the form KEY=VALUE")?;
     Ok((key.trim().into(), value.trim().into()))
 }
@@ -120,7 +122,6 @@ fn list(options: &Options) -> Result<()> {
         let public = (corpus.public > 0).then(|| format!(", {} public", grouped(corpus.public)));
         format!("{}: {holdings}{}", corpus.name, public.unwrap_or_default())
     };
-    let lines: Vec<String> = corpora.iter().map(line).collect();
-    let text = if lines.is_empty() { "This lab has no corpora.".into() } else { lines.join("\n") };
-    options.print(&text, &json!({ "corpora": corpora }))
+    let text = Vec::from_iter(corpora.iter().map(line)).join("\n");
+    options.print_list(&text, "This lab has no corpora.", &json!({ "corpora": corpora }))
 }
