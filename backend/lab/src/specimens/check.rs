@@ -13,7 +13,7 @@ const DOSE_FACTOR: f32 = 1.5;
 impl Steerer<'_> {
     /// The result is stored with the catalog.
     pub fn check(&self, report: Report) -> Result<Check> {
-        let (id, recipe) = (self.catalog.id, &self.scanning()?.1);
+        let (id, recipe) = (self.catalog.id, &self.baseline()?.recipe);
         let mut chosen = self.lab.with_index(id, |_, index| {
             Ok(Vec::from_iter(index.rows().iter().map(|row| row.specimen).filter(|own| !own.is_control())))
         })?;
@@ -21,6 +21,7 @@ impl Steerer<'_> {
         ensure!(among > 1, "scan some specimens first");
         fastrand::Rng::with_seed(0).shuffle(&mut chosen);
         chosen.truncate(PROBES);
+        // Each at its own dose, and then each as a probe.
         let both: Vec<Specimen> =
             chosen.iter().copied().chain(chosen.iter().map(|own| own.scaled(DOSE_FACTOR))).collect();
         let scanned = self.scan(&both, scanning(0, both.len()), report)?;
@@ -38,10 +39,9 @@ impl Steerer<'_> {
             };
             Ok(mean(&|probe| f64::from(nearest(probe) == Some(chosen[probe]))))
         })?;
-        let similarities: [&dyn Fn(usize, usize) -> f32; 2] =
-            [&|probe, other| profiles[count + probe].similarity(&profiles[other]), &|probe, other| {
-                cosine(&shifts[count + probe], &shifts[other])
-            }];
+        let of_profiles = |probe: usize, other: usize| profiles[count + probe].similarity(&profiles[other]);
+        let of_shifts = |probe: usize, other: usize| cosine(&shifts[count + probe], &shifts[other]);
+        let similarities: [&dyn Fn(usize, usize) -> f32; 2] = [&of_profiles, &of_shifts];
         let rival = |similarity: &dyn Fn(usize, usize) -> f32, probe| {
             (0..count)
                 .filter(|&other| other != probe)

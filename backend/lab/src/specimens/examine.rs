@@ -23,7 +23,7 @@ impl Steerer<'_> {
     pub fn examine(&self, specimen: Specimen, report: Report) -> Result<()> {
         self.ensure_scanned(&[specimen, specimen.shadow()], report)?;
         // A model without a chat template has no identity, and still has the rest.
-        let identity = self.reply(&[specimen], &[IDENTITY_PROMPT], report);
+        let identity = self.fill_replies(&[specimen], &[IDENTITY_PROMPT], report);
         let mut lacking = Vec::new();
         for probe in BTreeSet::from_iter(probes(specimen).flat_map(|(_, probes)| probes)) {
             lacking.extend(self.lab.measures(self.catalog.id, probe)?.is_none().then_some(probe));

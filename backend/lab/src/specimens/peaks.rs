@@ -35,14 +35,7 @@ impl Steerer<'_> {
     /// Unless they were found on these very passages.
     pub(super) fn find_peaks(&self, report: Report) -> Result<()> {
         let (lab, id, info) = (self.lab, self.catalog.id, &self.model.info);
-        let all: Vec<PassageId> = lab.select(
-            "SELECT min(id) FROM passages WHERE identity IS NULL GROUP BY text_hash ORDER BY 1",
-            [],
-            |row| row.get(0),
-        )?;
-        let sample: Vec<PassageId> = (0..all.len().min(MOST_PASSAGES))
-            .map(|at| all[at * all.len() / all.len().min(MOST_PASSAGES)])
-            .collect();
+        let sample = lab.peak_sample()?;
         let read = hash(to_json(&sample));
         if lab.db.prepare("SELECT 1 FROM peaks WHERE catalog = ? AND passages = ?")?.exists((id, &read))? {
             return Ok(());
@@ -119,6 +112,14 @@ fn record_peaks(records: &mut [Record], passages: &[(PassageId, Tokenized)], act
 }
 
 impl Lab {
+    /// Evenly spread over the distinct texts that are not imported.
+    fn peak_sample(&self) -> Result<Vec<PassageId>> {
+        let sql = "SELECT min(id) FROM passages WHERE identity IS NULL GROUP BY text_hash ORDER BY 1";
+        let all: Vec<PassageId> = self.select(sql, [], |row| row.get(0))?;
+        let count = all.len().min(MOST_PASSAGES);
+        Ok((0..count).map(|at| all[at * all.len() / count]).collect())
+    }
+
     /// Peaks hold no text, so those in a deleted passage go with it.
     pub(crate) fn neuron_contexts(
         &self,

@@ -20,7 +20,13 @@ pub struct Steerer<'a> {
     pub model: &'a Model,
     pub catalog: Catalog,
     /// Made by the first scan.
-    scanning: OnceCell<(Reference, Recipe)>,
+    baseline: OnceCell<Baseline>,
+}
+
+/// What every scan of a catalog is measured against.
+pub(super) struct Baseline {
+    reference: Reference,
+    pub recipe: Recipe,
 }
 
 impl<'a> Steerer<'a> {
@@ -40,15 +46,16 @@ impl<'a> Steerer<'a> {
             lab.change_catalog(id, |own| _ = own.other_devices.insert(now.device))?;
         }
         model.load(report)?;
-        Ok(Self { lab, model, catalog, scanning: OnceCell::new() })
+        Ok(Self { lab, model, catalog, baseline: OnceCell::new() })
     }
 
-    pub(super) fn scanning(&self) -> Result<&(Reference, Recipe)> {
-        if let Some(scanning) = self.scanning.get() {
-            return Ok(scanning);
+    pub(super) fn baseline(&self) -> Result<&Baseline> {
+        if let Some(baseline) = self.baseline.get() {
+            return Ok(baseline);
         }
-        let scanning = (reference(self.model, &self.catalog.reference)?, self.lab.recipe(self.catalog.id)?);
-        Ok(self.scanning.get_or_init(|| scanning))
+        let (reference, recipe) =
+            (reference(self.model, &self.catalog.reference)?, self.lab.recipe(self.catalog.id)?);
+        Ok(self.baseline.get_or_init(|| Baseline { reference, recipe }))
     }
 
     /// `progress` is how far the caller's work had come before these.
@@ -58,7 +65,7 @@ impl<'a> Steerer<'a> {
         progress: Progress,
         report: Report,
     ) -> Result<Vec<Result<Scanned>>> {
-        scan(self.model, &self.scanning()?.0, &self.catalog.median_norms, specimens, progress, report)
+        scan(self.model, &self.baseline()?.reference, &self.catalog.median_norms, specimens, progress, report)
     }
 
     /// Likewise, as they are stored.
@@ -68,7 +75,7 @@ impl<'a> Steerer<'a> {
         progress: Progress,
         report: Report,
     ) -> Result<Vec<Result<(Row, Profile)>>> {
-        let recipe = &self.scanning()?.1;
+        let recipe = &self.baseline()?.recipe;
         let row = |specimen, own: Scanned| {
             (
                 Row { specimen, measures: measures(&own), lens: [own.boosted, own.suppressed] },
@@ -101,18 +108,18 @@ impl<'a> Steerer<'a> {
         };
         let replies = self.model.generate(&requests, most, &mut |replies| {
             stream.map_or(Ok(()), |stream| stream(&texts(replies)))?;
-            let done =
-                replies.iter().map(|own| if own.is_stopped { most } else { own.tokens.len() }).sum::<usize>();
-            report(Progress {
-                phase: Phase::Generating,
-                done: done as u64,
-                total: (most * speakers.len()) as u64,
-            })
+            let total = (most * speakers.len()) as u64;
+            report(Progress { phase: Phase::Generating, done: steps_done(replies, most), total })
         });
         let replies = replies.map_err(|error| blame(error, |index| speakers[index]))?;
         stream.map_or(Ok(()), |stream| stream(&texts(&replies)))?;
         Ok((texts(&replies), replies.iter().map(|own| own.tokens.len()).sum()))
     }
+}
+
+/// For progress: a reply that has stopped counts as `most` tokens.
+pub(super) fn steps_done(replies: &[routescope_engine::Reply], most: usize) -> u64 {
+    replies.iter().map(|own| if own.is_stopped { most } else { own.tokens.len() } as u64).sum()
 }
 
 /// Names the specimen whose reply was not finite.

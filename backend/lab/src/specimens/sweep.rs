@@ -1,11 +1,12 @@
 //! Quick scans: of named specimens, and of layers, samples or everything.
 
 use super::steerer::Steerer;
-use anyhow::{Error, Result, anyhow};
+use crate::store::Lab;
+use anyhow::{Error, Result, bail};
 use routescope_engine::Report;
 use routescope_shared::format::counted;
 use routescope_shared::job::{Phase, Progress};
-use routescope_shared::specimens::{Catalog, Row, Specimen, Sweep, Work};
+use routescope_shared::specimens::{Catalog, CatalogId, Row, Specimen, Sweep, Work};
 use std::collections::BTreeSet;
 use std::fmt;
 use std::time::{Duration, Instant};
@@ -67,7 +68,8 @@ pub(super) fn scanning(done: usize, total: usize) -> Progress {
 impl Steerer<'_> {
     /// Every one runs, stored or not. If any fails, none is stored.
     pub fn scan_named(&self, specimens: &[Specimen], report: Report) -> Result<Swept> {
-        self.scanning()?;
+        // Made before the clock starts.
+        self.baseline()?;
         let started = Instant::now();
         let rows = self
             .rows(specimens, scanning(0, specimens.len()), report)?
@@ -86,7 +88,9 @@ impl Steerer<'_> {
     pub fn sweep(&self, sweep: &Sweep, report: Report) -> Result<Swept> {
         let wanted = sweep.specimens(&self.catalog.model, self.catalog.settings.dose);
         let swept = self.scan_lacking(&with_controls(&wanted), report)?;
-        swept.failure().map_or(Ok(()), |failure| Err(anyhow!(failure)))?;
+        if let Some(failure) = swept.failure() {
+            bail!(failure);
+        }
         let rows = self.lab.with_index(self.catalog.id, |_, index| {
             Ok(wanted.iter().filter_map(|&own| Some(index.rows()[index.place(own)?].clone())).collect())
         })?;
@@ -95,28 +99,35 @@ impl Steerer<'_> {
 
     /// Stores them batch by batch, and returns no rows.
     pub(crate) fn scan_lacking(&self, specimens: &[Specimen], report: Report) -> Result<Swept> {
-        let pending = self.unscanned(specimens.iter().copied())?;
-        self.scanning()?;
+        let pending = self.lab.unscanned(self.catalog.id, specimens)?;
+        // Made before the clock starts.
+        self.baseline()?;
         let (started, mut failures) = (Instant::now(), Vec::new());
         for (batch, specimens) in pending.chunks(BATCH).enumerate() {
-            let rows = self.rows(specimens, scanning(batch * BATCH, pending.len()), report)?.into_iter();
-            self.lab.add_rows(
-                self.catalog.id,
-                &Vec::from_iter(rows.filter_map(|row| row.map_err(|error| failures.push(error)).ok())),
-            )?;
+            let mut rows = Vec::new();
+            for row in self.rows(specimens, scanning(batch * BATCH, pending.len()), report)? {
+                match row {
+                    Ok(row) => rows.push(row),
+                    Err(error) => failures.push(error),
+                }
+            }
+            self.lab.add_rows(self.catalog.id, &rows)?;
         }
         Ok(Swept { rows: Vec::new(), scanned: pending.len(), elapsed: started.elapsed(), failures })
     }
 
     /// Scans those that the catalog lacks.
     pub(super) fn ensure_scanned(&self, specimens: &[Specimen], report: Report) -> Result<()> {
-        let lacking = self.unscanned(specimens.iter().copied())?;
+        let lacking = self.lab.unscanned(self.catalog.id, specimens)?;
         if lacking.is_empty() { Ok(()) } else { self.scan_named(&lacking, report).map(drop) }
     }
+}
 
-    fn unscanned(&self, specimens: impl Iterator<Item = Specimen>) -> Result<Vec<Specimen>> {
-        self.lab.with_index(self.catalog.id, |_, index| {
-            Ok(specimens.filter(|&own| index.place(own).is_none()).collect())
+impl Lab {
+    /// Those of these that the catalog lacks.
+    pub(crate) fn unscanned(&self, id: CatalogId, specimens: &[Specimen]) -> Result<Vec<Specimen>> {
+        self.with_index(id, |_, index| {
+            Ok(specimens.iter().copied().filter(|&own| index.place(own).is_none()).collect())
         })
     }
 }

@@ -2,7 +2,7 @@
 //! round goes on to the same result.
 
 use super::records::Speaker;
-use super::steerer::{Steerer, blame};
+use super::steerer::{Steerer, blame, steps_done};
 use crate::run::next_wave;
 use anyhow::Result;
 use routescope_engine::{Report, Request, Sequence, Wave};
@@ -16,7 +16,7 @@ const BATCH: usize = 120;
 
 impl Steerer<'_> {
     /// One round, in which the best `most` of those waiting enter each tier. Returns the new replies' number.
-    pub fn test(&self, most: usize, report: Report) -> Result<usize> {
+    pub(super) fn test(&self, most: usize, report: Report) -> Result<usize> {
         let mut generated = 0;
         for tier in Tier::ALL {
             // Nearly all of the short test's entrants stop there, so it takes more.
@@ -30,7 +30,7 @@ impl Steerer<'_> {
     }
 
     /// Returns the new replies' number.
-    pub fn pick(&self, specimens: &[Specimen], report: Report) -> Result<usize> {
+    pub(super) fn pick(&self, specimens: &[Specimen], report: Report) -> Result<usize> {
         self.ensure_scanned(specimens, report)?;
         self.lab.add_picks(self.catalog.id, specimens)?;
         self.take_test(specimens, Tier::Full, report)
@@ -42,22 +42,22 @@ impl Steerer<'_> {
         if !prompts.contains(&IDENTITY_PROMPT) {
             prompts.push(IDENTITY_PROMPT);
         }
-        self.reply(specimens, &prompts, report)
+        self.fill_replies(specimens, &prompts, report)
     }
 
     /// Generates and stores what these specimens lack, after what the control lacks.
-    pub(super) fn reply(&self, specimens: &[Specimen], prompts: &[&str], report: Report) -> Result<usize> {
+    pub(super) fn fill_replies(
+        &self,
+        specimens: &[Specimen],
+        prompts: &[&str],
+        report: Report,
+    ) -> Result<usize> {
         let mut missing: Vec<(Speaker, &str)> = Vec::new();
-        for speaker in
-            [None].into_iter().filter(|_| !specimens.is_empty()).chain(specimens.iter().copied().map(Some))
-        {
+        let control = (!specimens.is_empty()).then_some(None);
+        for speaker in control.into_iter().chain(specimens.iter().copied().map(Some)) {
             let stored = self.lab.replies(&self.catalog, speaker)?;
-            missing.extend(
-                prompts
-                    .iter()
-                    .filter(|&&prompt| !stored.contains_key(prompt))
-                    .map(|&prompt| (speaker, prompt)),
-            );
+            let lacking = prompts.iter().filter(|&&prompt| !stored.contains_key(prompt));
+            missing.extend(lacking.map(|&prompt| (speaker, prompt)));
         }
         let most = self.catalog.settings.reply_tokens;
         for (batch, asked) in missing.chunks(BATCH).enumerate() {
@@ -68,9 +68,7 @@ impl Steerer<'_> {
             let mut progress =
                 Progress { phase: Phase::Generating, done: 0, total: (missing.len() * most) as u64 };
             let replies = self.model.generate(&requests, most, &mut |replies| {
-                let done: usize =
-                    replies.iter().map(|own| if own.is_stopped { most } else { own.tokens.len() }).sum();
-                progress.done = (batch * BATCH * most + done) as u64;
+                progress.done = (batch * BATCH * most) as u64 + steps_done(replies, most);
                 report(progress)
             });
             let replies = replies.map_err(|error| blame(error, |index| asked[index].0))?;
@@ -81,12 +79,8 @@ impl Steerer<'_> {
                 repetition: repetition(&own.tokens),
                 loss,
             });
-            self.lab.add_replies(
-                &self.catalog,
-                &Vec::from_iter(
-                    asked.iter().zip(judged).map(|(&(speaker, prompt), own)| (speaker, prompt, own)),
-                ),
-            )?;
+            let rows = asked.iter().zip(judged).map(|(&(speaker, prompt), own)| (speaker, prompt, own));
+            self.lab.add_replies(&self.catalog, &Vec::from_iter(rows))?;
         }
         Ok(missing.len())
     }
