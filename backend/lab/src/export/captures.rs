@@ -12,7 +12,7 @@ use safetensors::Dtype;
 
 /// Passage `i` has `i.tokens` `[T]` and `i.nll` `[T - 1]`. With a router it also has `i.experts`,
 /// `i.gates` and `i.norms`, each `[rows, T, top_k]`, and `i.margins` `[rows, T]`.
-pub fn write(
+pub fn write_captures(
     file: PendingFile,
     captures: &[Capture],
     geometry: &Geometry,

@@ -4,7 +4,7 @@ mod captures;
 mod document;
 mod parquet;
 
-pub use captures::write;
+pub use captures::write_captures;
 
 use crate::PendingFile;
 use crate::store::Lab;
@@ -24,7 +24,7 @@ impl Lab {
         Ok(match file.rsplit_once('.') {
             Some(("manifest", "json")) => serde_json::to_vec_pretty(&self.report(id)?.report.manifest)?,
             Some(("report", "html")) => document::report(&self.report(id)?).into(),
-            Some(("report", "zip")) => zipped(self.report_files(id)?)?,
+            Some(("report", "zip")) => zipped(&self.report_files(id)?)?,
             Some((name, "csv")) => self.report_table(id, name)?.csv(),
             Some((name, "parquet")) => parquet::encode(&self.report_table(id, name)?)?,
             _ => bail!("a report has no file named {file}"),
@@ -70,15 +70,15 @@ impl Lab {
             let own = self.report_files(report.id)?.into_iter();
             files.extend(own.map(|(name, bytes)| (format!("report-{}/{name}", report.id), bytes)));
         }
-        zipped(files)
+        zipped(&files)
     }
 }
 
-pub(crate) fn zipped(files: Vec<File>) -> Result<Vec<u8>> {
+pub(crate) fn zipped(files: &[File]) -> Result<Vec<u8>> {
     let mut archive = zip::ZipWriter::new(Cursor::new(Vec::new()));
     for (name, bytes) in files {
         archive.start_file(name, zip::write::SimpleFileOptions::default())?;
-        archive.write_all(&bytes)?;
+        archive.write_all(bytes)?;
     }
     Ok(archive.finish()?.into_inner())
 }

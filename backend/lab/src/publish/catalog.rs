@@ -8,8 +8,8 @@ use routescope_engine::Report;
 use routescope_shared::job::{Phase, Progress};
 use routescope_shared::site::{shard_count, shard_of};
 use routescope_shared::specimens::{Catalog, CatalogId, Index, Query, Site, Sort, SpecimenView, Stage};
-use routescope_shared::view::{Parameters, query};
-use std::collections::HashMap;
+use routescope_shared::view::{Parameters, View, query};
+use std::collections::{BTreeSet, HashMap};
 
 /// A catalog with more specimens has contexts only for those with replies, and in a deck only its slides.
 const SMALL: usize = 20_000;
@@ -30,21 +30,14 @@ impl Lab {
         files.answer("", &path(""), &view)?;
         files.answer("", &path("/map"), &self.specimen_map(id)?)?;
         let shown = Vec::from_iter(choice.views.iter().filter(|own| own.page() == "specimens"));
-        let firsts =
-            Stage::ALL.map(|own| ("stage", own.1)).into_iter().chain(Sort::ALL.map(|own| ("sort", own.1)));
-        let firsts = firsts.map(|(key, value)| Parameters::from([(key.into(), value.into())]));
-        for mut parameters in firsts.chain([Parameters::new()]).chain(shown.iter().map(|own| own.0.clone())) {
-            parameters.retain(|key, _| Query::KEYS.contains(&key.as_str()));
+        for parameters in listings(&shown) {
             let listing = self.specimen_listing(id, &Query::from_parameters(&parameters))?;
             files.answer("", &path(&format!("/specimens{}", query(&parameters))), &listing)?;
         }
-        for specimen in shown.iter().filter_map(|own| own.specimen()) {
+        for specimen in BTreeSet::from_iter(shown.iter().filter_map(|own| own.specimen())) {
             if view.catalog.model.check_specimen(specimen).is_ok() {
-                files.answer(
-                    "",
-                    &path(&format!("/specimens/{specimen}")),
-                    &self.specimen_view(id, specimen)?,
-                )?;
+                let page = self.specimen_view(id, specimen)?;
+                files.answer("", &path(&format!("/specimens/{specimen}")), &page)?;
             }
         }
         self.with_index(id, |catalog, index| {
@@ -101,6 +94,18 @@ impl Lab {
         }
         Ok(())
     }
+}
+
+/// The queries that are answered beforehand: none, each stage, each order, and those of the views.
+fn listings(views: &[&View]) -> BTreeSet<Parameters> {
+    let stages = Stage::ALL.map(|own| Parameters::from([("stage".into(), own.1.into())]));
+    let sorts = Sort::ALL.map(|own| Parameters::from([("sort".into(), own.1.into())]));
+    let pinned = views.iter().map(|view| {
+        let mut parameters = view.0.clone();
+        parameters.retain(|key, _| Query::KEYS.contains(&key.as_str()));
+        parameters
+    });
+    [Parameters::new()].into_iter().chain(stages).chain(sorts).chain(pinned).collect()
 }
 
 /// Without what the page does not show of its relatives.

@@ -40,16 +40,18 @@ impl Files {
     }
 
     pub fn written(&self) -> Written {
-        self.tally(|written| written.clone())
+        self.with_written(|written| written.clone())
     }
 
     /// `name` is relative, with forward slashes. A name that comes again has the same contents.
     pub fn plain(&self, name: &str, bytes: &[u8]) -> Result<()> {
         let (path, hash) = (self.folder.join(name), xxh3_64_with_seed(bytes, xxh3_64(name.as_bytes())));
-        if !self.tally(|written| written.names.insert(name.into())) {
+        if !self.with_written(|written| written.names.insert(name.into())) {
             return Ok(());
         }
-        self.tally(|own| (own.bytes, own.edition) = (own.bytes + bytes.len() as u64, own.edition ^ hash));
+        self.with_written(|own| {
+            (own.bytes, own.edition) = (own.bytes + bytes.len() as u64, own.edition ^ hash)
+        });
         let write = || {
             fs::create_dir_all(path.parent().unwrap_or(&self.folder)).and_then(|()| fs::write(&path, bytes))
         };
@@ -70,7 +72,7 @@ impl Files {
 
     /// What the API would say, in a file that the site's contents list.
     pub(super) fn answer(&self, model: &str, path: &str, message: &impl Serialize) -> Result<()> {
-        self.tally(|written| written.listed.insert(site::key(model, path)));
+        self.with_written(|written| written.listed.insert(site::key(model, path)));
         self.unlisted(model, path, message)
     }
 
@@ -82,16 +84,16 @@ impl Files {
     }
 
     pub(super) fn listed(&self) -> Vec<u64> {
-        self.tally(|written| written.listed.iter().copied().collect())
+        self.with_written(|written| written.listed.iter().copied().collect())
     }
 
     /// Everything that was written, inside a folder of this name.
     pub fn zipped(&self, name: &str) -> Result<Vec<u8>> {
         let read = |file: String| Ok((format!("{name}/{file}"), fs::read(self.folder.join(&file))?));
-        crate::export::zipped(self.written().names.into_iter().map(read).collect::<Result<_>>()?)
+        crate::export::zipped(&self.written().names.into_iter().map(read).collect::<Result<Vec<_>>>()?)
     }
 
-    fn tally<T>(&self, change: impl FnOnce(&mut Written) -> T) -> T {
+    fn with_written<T>(&self, change: impl FnOnce(&mut Written) -> T) -> T {
         change(&mut self.written.lock().unwrap_or_else(PoisonError::into_inner))
     }
 }

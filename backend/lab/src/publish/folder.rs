@@ -8,6 +8,7 @@ use rustix::fs::{CWD, RenameFlags, renameat_with};
 use rustix::io::Errno;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
+use std::fmt::Display;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
@@ -22,6 +23,37 @@ struct Marker {
     retractions: BTreeMap<ClaimId, String>,
 }
 
+impl Marker {
+    fn new(lab: &Lab, form: Form) -> Result<Self> {
+        let (made_by, claims) = match form {
+            Form::Hosted => ("routescope publish", lab.stored_claims()?),
+            Form::Offline => ("routescope deck export", Vec::new()),
+        };
+        let retracted = claims.into_iter().filter(|(_, claim)| claim.is_retracted());
+        Ok(Self {
+            made_by: made_by.into(),
+            retractions: retracted.map(|(id, claim)| (id, claim.now().statement.clone())).collect(),
+        })
+    }
+
+    /// Refuses to replace a folder that the same command did not make, or to drop one of its retractions.
+    fn check_earlier(&self, folder: &Path, shown: &impl Display) -> Result<()> {
+        let earlier =
+            fs::read(folder.join(MARKER)).ok().and_then(|bytes| serde_json::from_slice::<Self>(&bytes).ok());
+        let Some(earlier) = earlier.filter(|own| own.made_by == self.made_by) else {
+            bail!("{shown} is not empty and `{}` did not make it; name a new folder", self.made_by)
+        };
+        for (id, statement) in &earlier.retractions {
+            ensure!(
+                self.retractions.get(id) == Some(statement),
+                "the site in {shown} has the retraction of claim {id}, and this lab does not; publish from the \
+                 lab that has it"
+            );
+        }
+        Ok(())
+    }
+}
+
 pub struct Destination {
     path: PathBuf,
     staging: PathBuf,
@@ -34,18 +66,7 @@ pub struct Destination {
 impl Destination {
     /// Refuses a folder that holds anything but an earlier output of the same form. `lab` is restricted.
     pub fn new(lab: &Lab, path: &Path, form: Form) -> Result<Self> {
-        let shown = path.display();
-        let parent = std::path::absolute(path)?
-            .parent()
-            .map(PathBuf::from)
-            .context("the root folder cannot be replaced")?;
-        fs::create_dir_all(&parent).with_context(|| format!("cannot make {}", parent.display()))?;
-        let named = || {
-            Ok::<_, anyhow::Error>(
-                parent.canonicalize()?.join(path.file_name().context("that names no folder")?),
-            )
-        };
-        let path = path.canonicalize().or_else(|_| named())?;
+        let (shown, path) = (path.display(), resolved(path)?);
         let (parent, name) =
             path.parent().zip(path.file_name()).context("the root folder cannot be replaced")?;
         ensure!(
@@ -56,13 +77,7 @@ impl Destination {
         lock.lock()?;
 
         let staging = parent.join(format!(".{}.routescope-new", name.display()));
-        let retracted =
-            lab.stored_claims()?.into_iter().filter(|own| own.1.is_retracted() && form == Form::Hosted);
-        let marker = Marker {
-            made_by: if form == Form::Hosted { "routescope publish" } else { "routescope deck export" }
-                .into(),
-            retractions: retracted.map(|(id, claim)| (id, claim.now().statement.clone())).collect(),
-        };
+        let marker = Marker::new(lab, form)?;
         // An earlier run was killed in the middle of an exchange that took two steps.
         let aside = aside(&staging);
         if aside.exists() && !path.exists() {
@@ -71,19 +86,7 @@ impl Destination {
         if path.exists()
             && path.read_dir().with_context(|| format!("cannot write to {shown}"))?.next().is_some()
         {
-            let earlier = fs::read(path.join(MARKER))
-                .ok()
-                .and_then(|bytes| serde_json::from_slice::<Marker>(&bytes).ok());
-            let Some(earlier) = earlier.filter(|own| own.made_by == marker.made_by) else {
-                bail!("{shown} is not empty and `{}` did not make it; name a new folder", marker.made_by)
-            };
-            if let Some((id, _)) =
-                earlier.retractions.iter().find(|(id, own)| marker.retractions.get(id) != Some(own))
-            {
-                bail!(
-                    "the site in {shown} has the retraction of claim {id}, and this lab does not; publish from the lab that has it"
-                );
-            }
+            marker.check_earlier(&path, &shown)?;
         }
         [&staging, &aside].into_iter().try_for_each(|left| retire(left, &path))?;
         fs::create_dir(&staging).with_context(|| format!("cannot write beside {shown}"))?;
@@ -116,6 +119,18 @@ impl Drop for Destination {
     }
 }
 
+/// Absolute and without links. It need not exist, and its parent is made.
+fn resolved(path: &Path) -> Result<PathBuf> {
+    let absolute = std::path::absolute(path)?;
+    let parent = absolute.parent().context("the root folder cannot be replaced")?;
+    fs::create_dir_all(parent).with_context(|| format!("cannot make {}", parent.display()))?;
+    match path.canonicalize() {
+        Ok(existing) => Ok(existing),
+        Err(_) => Ok(parent.canonicalize()?.join(path.file_name().context("that names no folder")?)),
+    }
+}
+
+/// Where the old site waits during an exchange in two steps.
 fn aside(staging: &Path) -> PathBuf {
     staging.with_extension("routescope-old")
 }

@@ -15,6 +15,7 @@ pub(crate) use choice::Choice;
 pub use files::{Files, Form};
 pub use folder::Destination;
 
+use crate::export::zipped;
 use crate::store::Lab;
 use anyhow::{Context, Result};
 use routescope_engine::Report;
@@ -36,11 +37,13 @@ impl Lab {
         files.answer("", "parallels", &self.parallels()?)?;
         files.answer("", "story", &self.story()?)?;
         files.answer("", "claims", &self.claims()?)?;
-        files.answer("", "reports", &self.reports()?)?;
-        for id in self.reports()?.iter().map(|summary| summary.id) {
+        let reports = self.reports()?;
+        files.answer("", "reports", &reports)?;
+        for id in reports.iter().map(|summary| summary.id) {
             files.answer("", &format!("reports/{id}"), &self.report(id)?)?;
-            let archive = ("report.zip".into(), self.report_file(id, "report.zip")?);
-            for (name, bytes) in self.report_files(id)?.into_iter().chain([archive]) {
+            let mut downloads = self.report_files(id)?;
+            downloads.push(("report.zip".into(), zipped(&downloads)?));
+            for (name, bytes) in downloads {
                 files.plain(&format!("files/reports/{id}/{name}"), &bytes)?;
             }
         }

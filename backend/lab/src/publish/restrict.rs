@@ -22,13 +22,19 @@ const UNFILTERED: [&str; 9] = [
     "peaks",
 ];
 
+/// A model's folder, and its public name.
+type Alias = (String, String);
+
 impl Lab {
     /// Read-only, and fixed at the lab's present state for as long as it is open.
     pub fn open_for(folder: &Path, audience: Audience) -> Result<Self> {
         let mut lab = Self::open_read_only(folder)?;
         lab.db.execute_batch("PRAGMA temp_store = memory; BEGIN")?;
         let choice = lab.choose(audience)?;
-        lab.stand_in(&choice)?;
+        let aliases = lab.aliases()?;
+        lab.create_stand_ins(&choice, &aliases)?;
+        lab.fill_stand_ins(&choice, &aliases)?;
+        lab.hide_other_tables()?;
         lab.choice = Some(choice);
         Ok(lab)
     }
@@ -64,19 +70,12 @@ impl Lab {
         Ok(())
     }
 
-    fn stand_in(&self, choice: &Choice) -> Result<()> {
-        let (db, aliases) = (&self.db, self.aliases()?);
-        let literal = |text: &str| format!("'{}'", text.replace('\'', "''"));
-        // In JSON, wherever a whole string is a model's folder.
-        let renamed = |json: &str| {
-            let step = |inner, (path, alias): &(String, String)| {
-                format!("replace({inner}, {}, {})", literal(&to_json(path)), literal(&to_json(alias)))
-            };
-            aliases.iter().fold(json.to_string(), step)
-        };
+    /// Those of reports, claims and groups start empty.
+    fn create_stand_ins(&self, choice: &Choice, aliases: &[Alias]) -> Result<()> {
+        let renamed = |json| with_aliases(json, aliases);
         let among =
             |ids: &[i64]| format!("IN ({})", Vec::from_iter(ids.iter().map(i64::to_string)).join(","));
-        db.execute_batch(&format!(
+        self.db.execute_batch(&format!(
             "CREATE TEMP TABLE chosen_at AS SELECT number FROM main.revision;
              CREATE TEMP VIEW passages AS SELECT * FROM main.passages WHERE is_public OR id {own_passages};
              CREATE TEMP TABLE corpora AS SELECT id, name, {origin} AS origin FROM main.corpora
@@ -101,11 +100,17 @@ impl Lab {
             manifest = renamed("manifest"),
             body = renamed("body"),
         ))?;
+        Ok(())
+    }
+
+    /// With the reports, claims and groups as the choice has redacted them.
+    fn fill_stand_ins(&self, choice: &Choice, aliases: &[Alias]) -> Result<()> {
+        let db = &self.db;
         let sql = format!(
             "INSERT INTO temp.reports (id, time, model, experiment, verdicts, is_demonstration, is_outdated, replaced_by, body)
              SELECT id, time, {} ->> '$', ?2, ?3, is_demonstration, is_outdated, replaced_by, {} FROM main.reports WHERE id = ?1",
-            renamed("json_quote(model)"),
-            renamed("?4"),
+            with_aliases("json_quote(model)", aliases),
+            with_aliases("?4", aliases),
         );
         for (id, report) in &choice.reports {
             db.execute(
@@ -121,7 +126,12 @@ impl Lab {
                  SELECT id, model, name, experts, ?, ? FROM main.expert_groups WHERE id = ?";
             db.execute(sql, (&group.description, to_json(&group.selected_on), row))?;
         }
+        Ok(())
+    }
 
+    /// Gives an empty stand-in to each table that has none yet and is not [`UNFILTERED`].
+    fn hide_other_tables(&self) -> Result<()> {
+        let db = &self.db;
         let sql = "SELECT name, type = 'view', sql FROM main.sqlite_schema WHERE type IN ('table', 'view')
              AND name NOT LIKE 'sqlite%' AND name NOT IN (SELECT name FROM temp.sqlite_schema)";
         for (name, is_view, sql) in self.select(sql, [], |row| <(String, bool, String)>::try_from(row))? {
@@ -134,4 +144,12 @@ impl Lab {
         }
         Ok(())
     }
+}
+
+/// SQL for the JSON that `json` gives, with the public name wherever a whole string is a model's folder.
+fn with_aliases(json: &str, aliases: &[Alias]) -> String {
+    let literal = |text: &String| format!("'{}'", to_json(text).replace('\'', "''"));
+    aliases.iter().fold(json.into(), |inner, (path, alias)| {
+        format!("replace({inner}, {}, {})", literal(path), literal(alias))
+    })
 }

@@ -124,24 +124,17 @@ impl Judge<'_> {
             return Ok(vec![Obstacle::bars(Mark::Deleted, format!("the lab has no report {id}"))]);
         }
         let mut found = Vec::from_iter((!self.backed.contains(&id)).then(|| Obstacle::thins(Mark::Draft)));
-        if !self.lab.read_public_text(id)? {
-            match view.text("part") {
-                "" => found.push(Obstacle::thins(Mark::OwnText)),
-                part if self
-                    .lab
-                    .report(id)?
-                    .report
-                    .sections
-                    .iter()
-                    .any(|own| own.name == part && own.quotes()) =>
-                {
-                    found.push(Obstacle::bars(
-                        Mark::OwnText,
-                        format!("it quotes report {id}'s text, which is not public"),
-                    ))
-                }
-                _ => {}
-            }
+        if self.lab.read_public_text(id)? {
+            return Ok(found);
+        }
+        let part = view.text("part");
+        if part.is_empty() {
+            found.push(Obstacle::thins(Mark::OwnText));
+        } else if self.lab.report(id)?.report.sections.iter().any(|own| own.name == part && own.quotes()) {
+            found.push(Obstacle::bars(
+                Mark::OwnText,
+                format!("it quotes report {id}'s text, which is not public"),
+            ));
         }
         Ok(found)
     }
