@@ -98,18 +98,37 @@ impl DeltaNet {
     pub(crate) const UNIT_EPSILON: f32 = 1e-6;
 
     pub fn input_width(&self) -> usize {
-        self.starts()[6]
+        self.columns().a.end
     }
 
-    /// Where the queries, the keys, the values, the output gates, `b` and `a` start in a row; then its width.
-    pub(crate) fn starts(&self) -> [usize; 7] {
+    pub(crate) fn columns(&self) -> DeltaColumns {
         let (keys, values) = (self.key_heads * self.key_width, self.value_heads * self.value_width);
         let mut end = 0;
-        [0, keys, keys, values, values, self.value_heads, self.value_heads].map(|width| {
+        let mut next = |width: usize| {
             end += width;
-            end
-        })
+            end - width..end
+        };
+        DeltaColumns {
+            queries: next(keys),
+            keys: next(keys),
+            values: next(values),
+            gates: next(values),
+            b: next(self.value_heads),
+            a: next(self.value_heads),
+        }
     }
+}
+
+/// The parts of a row of a delta net's input, in order. The first three go through the convolution.
+pub(crate) struct DeltaColumns {
+    pub queries: Range<usize>,
+    pub keys: Range<usize>,
+    pub values: Range<usize>,
+    /// Of the outputs.
+    pub gates: Range<usize>,
+    /// For each value head: `b` sets how strongly a token writes to the state, and `a` how that decays.
+    pub b: Range<usize>,
+    pub a: Range<usize>,
 }
 
 impl Backend {

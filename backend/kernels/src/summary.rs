@@ -71,15 +71,7 @@ impl Backend {
         let logits = self.linear(x, &self.matrix(rows, Precision::Exact)?)?;
         let probabilities = match self {
             Self::Cpu(_) => cpu::probabilities(&logits, summaries)?,
-            Self::Generic(device) => {
-                let column = |of: fn(&Summary) -> f32| {
-                    Tensor::from_iter(summaries.iter().map(of), device)?.unsqueeze(1)
-                };
-                let exponents = logits
-                    .broadcast_sub(&column(|row| row.peak)?)?
-                    .broadcast_mul(&column(|row| row.scale)?)?;
-                exponents.exp()?.broadcast_div(&column(|row| row.total)?)?
-            }
+            Self::Generic(_) => generic::probabilities(&logits, summaries)?,
         };
         self.linear(&probabilities, &self.matrix(&rows.t()?.contiguous()?, Precision::Exact)?)
     }
@@ -89,10 +81,7 @@ impl Backend {
         let moves = self.add_scaled(after, before, -1.0)?;
         match self {
             Self::Cpu(_) => cpu::drift(&moves, expected_rows),
-            Self::Generic(_) => Ok(Drift {
-                total: moves.sum(0)?.to_vec1()?,
-                expected_logit: (moves * expected_rows)?.to_dtype(DType::F64)?.sum_all()?.to_scalar()?,
-            }),
+            Self::Generic(_) => generic::drift(&moves, expected_rows),
         }
     }
 }

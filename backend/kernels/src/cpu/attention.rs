@@ -3,7 +3,7 @@
 use super::buffer::Words;
 use super::operand::Row;
 use super::tile::{Kernel, Panel, TILE_ROWS};
-use super::{tensor_by_blocks, vector, with_values};
+use super::{tensor_by_blocks, vector, with_all_values};
 use crate::{Attention, Past, Pasts, Positions, blocks};
 use bytemuck::cast_slice_mut;
 use candle_core::{Result, Tensor};
@@ -42,11 +42,9 @@ pub fn attention(
         let mut pasts = vec![Past::default(); at.sequences.len()];
         return attention(qkv, shape, at, &mut Vec::from_iter(&mut pasts), kernel);
     }
-    with_values(qkv, |qkv| {
-        with_values(shape.cos, |cos| {
-            with_values(shape.sin, |sin| Inputs { shape, at, kernel, qkv, cos, sin }.attend(pasts))
-        })
-    })???
+    with_all_values([qkv, shape.cos, shape.sin], |[qkv, cos, sin]| {
+        Inputs { shape, at, kernel, qkv, cos, sin }.attend(pasts)
+    })?
 }
 
 impl Inputs<'_> {
@@ -127,8 +125,7 @@ impl Inputs<'_> {
             }
             let query_rows: Vec<Row> = queries.chunks(head_width).map(Row::of_f32).collect();
             for (first, words) in (0..seen).step_by(width).zip(memory.keys.chunks(width * head_width)) {
-                let panel = Panel { words, scales: &[], columns: width };
-                kernel.multiply(&query_rows, &panel, &mut scores[first..], stride);
+                kernel.multiply(&query_rows, &Panel::of_f32(words, width), &mut scores[first..], stride);
             }
 
             for (row, scores) in scores.chunks_mut(stride).enumerate() {
@@ -139,21 +136,15 @@ impl Inputs<'_> {
 
             let weight_rows: Vec<Row> = scores.chunks(stride).map(Row::of_f32).collect();
             for (first, words) in (0..head_width).step_by(width).zip(&memory.values) {
-                let panel = Panel {
-                    words: &words[..seen * width],
-                    scales: &[],
-                    columns: width.min(head_width - first),
-                };
+                let panel = Panel::of_f32(&words[..seen * width], width.min(head_width - first));
                 kernel.multiply(&weight_rows, &panel, &mut mixed[first..], head_width);
             }
             for (row, mixed) in mixed.chunks(head_width).enumerate() {
                 let head = &mut out[(row / group * heads + head_of(row)) * head_width..][..head_width];
                 vector::add_scaled(head, mixed, totals[row].recip());
                 if self.shape.is_gated {
-                    vector::sigmoid_gate(
-                        head,
-                        self.head(block.start + row / group, heads + 2 * key_heads + head_of(row)),
-                    );
+                    let gates = self.head(block.start + row / group, heads + 2 * key_heads + head_of(row));
+                    vector::sigmoid_gate(head, gates);
                 }
             }
         }

@@ -1,7 +1,7 @@
 //! The gated delta net, token by token. Each key head of each sequence is a task.
 
 use super::vector::{self, sigmoid};
-use super::{tensor_by_blocks, with_values};
+use super::{rows_in, tensor_by_blocks, with_values};
 use crate::{DeltaNet, Pasts, Positions};
 use candle_core::{Result, Tensor};
 use rayon::prelude::*;
@@ -60,10 +60,12 @@ impl Inputs<'_> {
     /// `[unsettled tokens, the key head's value heads, value_width]`.
     fn run(&self, rows: Range<usize>, settled: usize, key_head: usize, kept: &mut Recurrent) -> Vec<f32> {
         let &DeltaNet { key_heads, value_heads, key_width, value_width, norm_epsilon, .. } = self.net;
-        let ([queries, keys, values, gates, b, a, row_width], group) =
-            (self.net.starts(), value_heads / key_heads);
-        let own = [(queries, key_width), (keys, key_width), (values, group * value_width)]
-            .map(|(start, width)| start + key_head * width..start + (key_head + 1) * width);
+        let (columns, row_width, group) =
+            (self.net.columns(), self.net.input_width(), value_heads / key_heads);
+        let own = [columns.queries, columns.keys, columns.values].map(|all| {
+            let width = all.len() / key_heads;
+            all.start + key_head * width..all.start + (key_head + 1) * width
+        });
         let channels = 2 * key_width + group * value_width;
         let taps: Vec<Vec<f32>> =
             self.convolution.iter().map(|tap| own.clone().map(|own| &tap[own]).concat()).collect();
@@ -73,9 +75,7 @@ impl Inputs<'_> {
         let (mut convolved, mut update, mut output) =
             (vec![0.0; channels], vec![0.0; value_width], vec![0.0; value_width]);
         let mut outputs = Vec::with_capacity((rows.len() - settled) * group * value_width);
-        for (position, row) in
-            self.x[rows.start * row_width..rows.end * row_width].chunks(row_width).enumerate()
-        {
+        for (position, row) in rows_in(self.x, row_width, rows).enumerate() {
             kept.window.drain(..channels);
             own.iter().for_each(|own| kept.window.extend(&row[own.clone()]));
             convolved.fill(0.0);
@@ -90,10 +90,8 @@ impl Inputs<'_> {
 
             let states = kept.states.chunks_mut(key_width * value_width).zip(values.chunks(value_width));
             for (head, (state, value)) in (key_head * group..).zip(states) {
-                let raw = row[a + head] + self.decay_bias[head];
-                let decay = (self.decay_rate[head] * (raw.max(0.0) + (-raw.abs()).exp().ln_1p())).exp();
-                // A state that has all but gone would become slow subnormal numbers.
-                let (decay, strength) = (if decay < 1e-12 { 0.0 } else { decay }, sigmoid(row[b + head]));
+                let decay = self.decay(head, row[columns.a.start + head]);
+                let strength = sigmoid(row[columns.b.start + head]);
                 vector::combine_rows(&mut update, state, key);
                 for (update, value) in update.iter_mut().zip(value) {
                     *update = strength * (value - decay * *update);
@@ -101,19 +99,24 @@ impl Inputs<'_> {
                 vector::decay_and_add_outer(state, decay, key, &update);
                 if position >= settled {
                     vector::combine_rows(&mut output, state, query);
-                    vector::scaled_product(
-                        &mut update,
-                        &output,
-                        vector::inverse_rms(&output, norm_epsilon),
-                        &self.norm,
-                    );
-                    output.copy_from_slice(&row[gates + head * value_width..][..value_width]);
+                    let inverse_rms = vector::inverse_rms(&output, norm_epsilon);
+                    vector::scaled_product(&mut update, &output, inverse_rms, &self.norm);
+                    output.copy_from_slice(&row[columns.gates.start + head * value_width..][..value_width]);
                     vector::silu_gate(&mut output, &update, f32::INFINITY);
                     outputs.extend(&output);
                 }
             }
         }
         outputs
+    }
+
+    /// What a value head's state is multiplied by at a token.
+    fn decay(&self, head: usize, a: f32) -> f32 {
+        let biased = a + self.decay_bias[head];
+        let softplus = biased.max(0.0) + (-biased.abs()).exp().ln_1p();
+        let decay = (self.decay_rate[head] * softplus).exp();
+        // A state that has all but gone would become slow subnormal numbers.
+        if decay < 1e-12 { 0.0 } else { decay }
     }
 }
 

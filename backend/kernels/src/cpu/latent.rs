@@ -5,7 +5,7 @@ use super::buffer::Words;
 use super::operand::Row;
 use super::packed::interleave;
 use super::tile::{Kernel, Panel};
-use super::{map_rows, tensor_by_blocks, vector, with_values};
+use super::{map_rows, rows_in, tensor_by_blocks, vector, with_all_values, with_values};
 use crate::{Entries, Latent, Pooling, Turn, blocks};
 use bytemuck::cast_slice;
 use candle_core::{Result, Tensor};
@@ -15,21 +15,18 @@ const BLOCK_TOKENS: usize = 4;
 
 pub fn turn(x: &Tensor, turn: &Turn) -> Result<Tensor> {
     let (pairs, direction) = (turn.cos.dim(1)?, if turn.is_reversed { -1.0 } else { 1.0 });
-    with_values(turn.cos, |cos: &[f32]| {
-        with_values(turn.sin, |sin: &[f32]| {
-            map_rows(x, x.dim(1)?, |index, row, out| {
-                out.copy_from_slice(row);
-                let first = turn.positions[index] as usize * pairs;
-                for head in out.chunks_mut(turn.head_width) {
-                    let turned = head[turn.head_width - 2 * pairs..].as_chunks_mut().0;
-                    for ([a, b], (cos, sin)) in turned.iter_mut().zip(cos[first..].iter().zip(&sin[first..]))
-                    {
-                        (*a, *b) = (*a * cos - *b * sin * direction, *b * cos + *a * sin * direction);
-                    }
+    with_all_values([turn.cos, turn.sin], |[cos, sin]: [&[f32]; 2]| {
+        map_rows(x, x.dim(1)?, |index, row, out| {
+            out.copy_from_slice(row);
+            let first = turn.positions[index] as usize * pairs;
+            for head in out.chunks_mut(turn.head_width) {
+                let turned = head[turn.head_width - 2 * pairs..].as_chunks_mut().0;
+                for ([a, b], (cos, sin)) in turned.iter_mut().zip(cos[first..].iter().zip(&sin[first..])) {
+                    (*a, *b) = (*a * cos - *b * sin * direction, *b * cos + *a * sin * direction);
                 }
-            })
+            }
         })
-    })??
+    })?
 }
 
 pub fn pool(x: &Tensor, pooling: &Pooling) -> Result<Tensor> {
@@ -87,12 +84,7 @@ pub fn choose_entries(
         let (mut scores, mut products) = (vec![0.0; stride], vec![0.0; heads.len() * kernel.width]);
         let panels = scores.chunks_mut(kernel.width).zip(panels.chunks(kernel.width * width));
         for (scores, words) in panels.take(visible.div_ceil(kernel.width)) {
-            kernel.multiply(
-                &heads,
-                &Panel { words, scales: &[], columns: kernel.width },
-                &mut products,
-                kernel.width,
-            );
+            kernel.multiply(&heads, &Panel::of_f32(words, kernel.width), &mut products, kernel.width);
             products.iter_mut().for_each(|product| *product = product.max(0.0));
             vector::combine_rows(scores, &products, &weights[token]);
         }
@@ -106,36 +98,22 @@ pub fn latent_attention(queries: &Tensor, latent: &Latent, kernel: Kernel) -> Re
     let ((tokens, row_width), sinks) = (queries.dims2()?, latent.sinks.to_vec1()?);
     let (earlier, width) = (latent.recent.dim(0)? - tokens, latent.recent.dim(1)?);
     let chosen = latent.chosen.map(Tensor::to_vec2::<f32>).transpose()?;
-    with_values(queries, |queries: &[f32]| {
-        with_values(latent.recent, |recent: &[f32]| {
-            with_values(
-                latent.entries.map_or(latent.recent, |entries| entries.vectors),
-                |entries: &[f32]| {
-                    tensor_by_blocks(blocks(0..tokens, BLOCK_TOKENS, 1), row_width, |block, out| {
-                        let mut scratch = Scratch::default();
-                        for (token, out) in block.zip(out.chunks_mut(row_width)) {
-                            let end = earlier + token + 1;
-                            let near =
-                                recent[end.saturating_sub(latent.window) * width..end * width].chunks(width);
-                            let far = (0..latent.entries.map_or(0, |entries| entries.visible_to(token)))
-                                .filter(|&entry| {
-                                    chosen.as_ref().is_none_or(|chosen| chosen[token][entry] > 0.0)
-                                })
-                                .map(|entry| &entries[entry * width..][..width]);
-                            let seen: Vec<Row> = near.chain(far).map(Row::of_f32).collect();
-                            scratch.attend(
-                                &queries[token * row_width..][..row_width],
-                                &seen,
-                                &sinks,
-                                kernel,
-                                out,
-                            );
-                        }
-                    })
-                },
-            )
+    // Without entries none is read, so any tensor will do.
+    let entries = latent.entries.map_or(latent.recent, |entries| entries.vectors);
+    with_all_values([queries, latent.recent, entries], |[queries, recent, entries]: [&[f32]; 3]| {
+        tensor_by_blocks(blocks(0..tokens, BLOCK_TOKENS, 1), row_width, |block, out| {
+            let mut scratch = Scratch::default();
+            for (token, out) in block.zip(out.chunks_mut(row_width)) {
+                let end = earlier + token + 1;
+                let near = rows_in(recent, width, end.saturating_sub(latent.window)..end);
+                let far = (0..latent.entries.map_or(0, |entries| entries.visible_to(token)))
+                    .filter(|&entry| chosen.as_ref().is_none_or(|chosen| chosen[token][entry] > 0.0))
+                    .map(|entry| &entries[entry * width..][..width]);
+                let seen: Vec<Row> = near.chain(far).map(Row::of_f32).collect();
+                scratch.attend(&queries[token * row_width..][..row_width], &seen, &sinks, kernel, out);
+            }
         })
-    })???
+    })?
 }
 
 #[derive(Default)]
@@ -158,7 +136,7 @@ impl Scratch {
         for heads in queries.chunks(lanes * width) {
             let words = &mut self.panel[..lanes * width];
             interleave(words, lanes, cast_slice(heads).chunks(width));
-            kernel.multiply(seen, &Panel { words, scales: &[], columns: lanes }, &mut self.scores, lanes);
+            kernel.multiply(seen, &Panel::of_f32(words, lanes), &mut self.scores, lanes);
             for head in 0..heads.len() / width {
                 self.weights.extend(self.scores.chunks_exact(lanes).map(|scores| scores[head] * scale));
             }
@@ -174,7 +152,7 @@ impl Scratch {
             for (line, vector) in words.chunks_mut(lanes).zip(seen) {
                 line[..columns].copy_from_slice(&vector.words[first..first + columns]);
             }
-            kernel.multiply(&weights, &Panel { words, scales: &[], columns }, &mut out[first..], width);
+            kernel.multiply(&weights, &Panel::of_f32(words, columns), &mut out[first..], width);
         }
     }
 }

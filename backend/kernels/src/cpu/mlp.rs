@@ -23,7 +23,7 @@ impl Scratch {
     /// Leaves `[rows, outputs]` at the start of `self.output`.
     fn run(&mut self, mlp: &GatedMlp, rows: &[Row]) {
         let (gate_up, down) = (mlp.gate_up.packed(), mlp.down.packed());
-        let projected = first(&mut self.projected, rows.len() * gate_up.outputs);
+        let projected = grown_to(&mut self.projected, rows.len() * gate_up.outputs);
         gate_up.multiply(rows, 0..gate_up.outputs, projected);
         let activated = projected.chunks_mut(gate_up.outputs).map(|row| {
             let (gate, up) = row.split_at_mut(down.inputs);
@@ -34,13 +34,13 @@ impl Scratch {
         down.multiply(
             &self.hidden.all(),
             0..down.outputs,
-            first(&mut self.output, rows.len() * down.outputs),
+            grown_to(&mut self.output, rows.len() * down.outputs),
         );
     }
 }
 
 /// The start of a buffer that only grows.
-fn first(buffer: &mut Vec<f32>, length: usize) -> &mut [f32] {
+fn grown_to(buffer: &mut Vec<f32>, length: usize) -> &mut [f32] {
     buffer.resize(buffer.len().max(length), 0.0);
     &mut buffer[..length]
 }
@@ -69,8 +69,8 @@ pub fn gated_mlp(x: &Tensor, mlp: &GatedMlp) -> Result<Tensor> {
     })?
 }
 
-/// A bank is one expert. Threads share the tokens when there are enough, and otherwise the experts. Either way a token's
-/// experts are added in id order.
+/// A bank is one expert. Threads share the tokens when there are enough, and otherwise the experts. Either way
+/// a token's experts are added in id order.
 pub fn experts(x: &Tensor, assignment: &Assignment) -> Result<(Tensor, Vec<f32>)> {
     let (tokens, width) = x.dims2()?;
     let threads = rayon::current_num_threads();

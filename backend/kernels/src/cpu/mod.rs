@@ -14,13 +14,13 @@ mod packed;
 mod quantised;
 mod streams;
 mod tile;
-pub mod vector;
+mod vector;
 #[cfg(target_arch = "x86_64")]
 mod x86;
 
 pub use attention::{Memory, attention};
 pub use delta::{Recurrent, delta_net};
-pub use head::{drift, likeliest, probabilities, summaries};
+pub use head::{drift, likeliest, predictions, probabilities, shifts, summaries};
 pub use isa::Isa;
 pub use latent::{choose_entries, latent_attention, pool, turn};
 pub use mlp::{experts, gated_mlp, mlp_activations};
@@ -75,15 +75,13 @@ pub fn add_to_rows(x: &Tensor, additions: &[(Range<usize>, &[f32])]) -> Result<T
 
 pub fn add_scaled(residual: &Tensor, branch: &Tensor, scale: f32) -> Result<Tensor> {
     let (tokens, width) = residual.dims2()?;
-    with_values(residual, |residual| {
-        with_values(branch, |branch| {
-            tensor_by_blocks(blocks(0..tokens, ELEMENTWISE_ROWS, 1), width, |block, out| {
-                let values = block.start * width..block.end * width;
-                out.copy_from_slice(&residual[values.clone()]);
-                vector::add_scaled(out, &branch[values], scale);
-            })
+    with_all_values([residual, branch], |[residual, branch]| {
+        tensor_by_blocks(blocks(0..tokens, ELEMENTWISE_ROWS, 1), width, |block, out| {
+            let values = block.start * width..block.end * width;
+            out.copy_from_slice(&residual[values.clone()]);
+            vector::add_scaled(out, &branch[values], scale);
         })
-    })??
+    })?
 }
 
 pub fn linear(x: &Tensor, matrix: &Packed) -> Result<Tensor> {
@@ -134,11 +132,22 @@ fn rows_in(values: &[f32], width: usize, block: Range<usize>) -> std::slice::Chu
 
 /// Lends the values of a contiguous tensor in host memory.
 fn with_values<T: WithDType, R>(tensor: &Tensor, read: impl FnOnce(&[T]) -> R) -> Result<R> {
-    let (storage, layout) = tensor.storage_and_layout();
-    let (Storage::Cpu(storage), Some((start, end))) = (&*storage, layout.contiguous_offsets()) else {
-        bail!("a CPU kernel needs a contiguous tensor in host memory, not {tensor:?}")
-    };
-    Ok(read(&storage.as_slice()?[start..end]))
+    with_all_values([tensor], |[values]| read(values))
+}
+
+/// The same for several at once.
+fn with_all_values<T: WithDType, R, const N: usize>(
+    tensors: [&Tensor; N],
+    read: impl FnOnce([&[T]; N]) -> R,
+) -> Result<R> {
+    let (locked, mut values): (_, [&[T]; N]) = (tensors.map(Tensor::storage_and_layout), [&[]; N]);
+    for (index, (storage, layout)) in locked.iter().enumerate() {
+        let (Storage::Cpu(storage), Some((start, end))) = (&**storage, layout.contiguous_offsets()) else {
+            bail!("a CPU kernel needs a contiguous tensor in host memory, not {:?}", tensors[index])
+        };
+        values[index] = &storage.as_slice()?[start..end];
+    }
+    Ok(read(values))
 }
 
 /// Makes a `[tokens, width]` tensor in parallel. `fill` gets each block's rows as zeros, written by

@@ -33,6 +33,12 @@ pub struct Panel<'a> {
     pub columns: usize,
 }
 
+impl<'a> Panel<'a> {
+    pub fn of_f32(words: &'a [u32], columns: usize) -> Self {
+        Self { words, scales: &[], columns }
+    }
+}
+
 /// A matrix product that this processor can run.
 #[derive(Clone, Copy)]
 pub struct Kernel {

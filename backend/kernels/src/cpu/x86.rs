@@ -87,7 +87,7 @@ kernel! {
     avx2_int16: 1 x [__m256i; 2], Int16, ["avx2"],
     splat: |word| [_mm256_set1_epi32(word as i32); 2],
     add_product: |sum, a, b| add_pair_products(sum, a[0], b),
-    to_f32: scaled,
+    to_f32: scaled_256,
 }
 
 kernel! {
@@ -111,7 +111,7 @@ unsafe fn scaled_512(sums: __m512i, column_scales: *const f32, row_scale: f32) -
 
 #[inline]
 #[target_feature(enable = "avx2")]
-unsafe fn scaled(sums: [__m256i; 2], column_scales: *const f32, row_scale: f32) -> [__m256; 2] {
+unsafe fn scaled_256(sums: [__m256i; 2], column_scales: *const f32, row_scale: f32) -> [__m256; 2] {
     let scales = unsafe { column_scales.cast::<[__m256; 2]>().read_unaligned() };
     let half = |sums, scales| {
         _mm256_mul_ps(_mm256_cvtepi32_ps(sums), _mm256_mul_ps(scales, _mm256_set1_ps(row_scale)))

@@ -3,9 +3,11 @@
 //! A past holds the last inputs of the convolution, `[taps - 1, channels]`, and the states,
 //! `[value_heads, key_width, value_width]`.
 
+use crate::mixing::DeltaColumns;
 use crate::{DeltaNet, Pasts, Positions, columns, rows_of};
 use candle_core::{DType, Device, Result, Tensor};
 use candle_nn::ops::{rms_norm, sigmoid};
+use std::ops::Range;
 
 /// A power of two.
 const CHUNK_TOKENS: usize = 64;
@@ -14,12 +16,18 @@ const BATCH_SEQUENCES: usize = 64;
 
 /// What the recurrence reads, each `[rows, value_heads, ...]` or, in a chunk, `[sequences * value_heads,
 /// tokens, ...]`. The last axis of `strength` and `log_decay` is 1.
-struct Steps([Tensor; 5]);
+struct Steps {
+    queries: Tensor,
+    keys: Tensor,
+    values: Tensor,
+    strength: Tensor,
+    log_decay: Tensor,
+}
 
 pub fn delta_net(x: &Tensor, net: &DeltaNet, at: &Positions, pasts: Pasts) -> Result<Tensor> {
-    let [_, _, _, gates, b, _, _] = net.starts();
+    let gates = net.columns().gates;
     let (tails, steps) = {
-        let (convolved, tails) = convolve(&columns(x, 0..gates)?, net, at, pasts)?;
+        let (convolved, tails) = convolve(&columns(x, 0..gates.start)?, net, at, pasts)?;
         (tails, Steps::new(x, &convolved, net)?)
     };
     let (heads, padding) = (net.value_heads, x.dim(0)?);
@@ -60,7 +68,7 @@ pub fn delta_net(x: &Tensor, net: &DeltaNet, at: &Positions, pasts: Pasts) -> Re
         }
     }
     let mixed = rows_of(&Tensor::cat(&outputs, 0)?, at.unsettled().flatten().map(|row| place_of_row[row]))?;
-    let gates = rows_of(&columns(x, gates..b)?, at.unsettled().flatten())?;
+    let gates = rows_of(&columns(x, gates)?, at.unsettled().flatten())?;
     rms_norm(&mixed.reshape(((), net.value_width))?, &net.norm, net.norm_epsilon)?.reshape(gates.shape())?
         * gates.silu()?
 }
@@ -88,41 +96,47 @@ fn convolve(x: &Tensor, net: &DeltaNet, at: &Positions, pasts: Pasts) -> Result<
 impl Steps {
     /// With a last row of zeros for padding, which leaves a state as it is.
     fn new(x: &Tensor, convolved: &Tensor, net: &DeltaNet) -> Result<Self> {
-        let ([queries, keys, values, gates, b, a, end], rows) = (net.starts(), x.dim(0)?);
-        let unit = |first: usize| {
-            let heads = columns(convolved, first..first + keys)?.reshape((rows, net.key_heads, 1, ()))?;
+        let (DeltaColumns { queries, keys, values, b, a, .. }, rows) = (net.columns(), x.dim(0)?);
+        let unit = |range: Range<usize>| {
+            let heads = columns(convolved, range)?.reshape((rows, net.key_heads, 1, ()))?;
             let lengths = (heads.sqr()?.sum_keepdim(3)? + f64::from(DeltaNet::UNIT_EPSILON))?.sqrt()?;
             let group = net.value_heads / net.key_heads;
             heads.broadcast_div(&lengths)?.broadcast_as((rows, net.key_heads, group, net.key_width))
         };
-        let a = columns(x, a..end)?.broadcast_add(&net.decay_bias)?;
+        let a = columns(x, a)?.broadcast_add(&net.decay_bias)?;
         let softplus = (a.relu()? + (a.abs()?.neg()?.exp()? + 1.0)?.log()?)?;
         let padded = |step: Tensor| step.reshape((rows, net.value_heads, ()))?.pad_with_zeros(0, 0, 1);
-        Ok(Self([
-            padded((unit(queries)? / (net.key_width as f64).sqrt())?)?,
-            padded(unit(keys)?)?,
-            padded(columns(convolved, values..gates)?)?,
-            padded(sigmoid(&columns(x, b..b + net.value_heads)?)?)?,
-            padded(softplus.broadcast_mul(&net.decay_rate)?)?,
-        ]))
+        Ok(Self {
+            queries: padded((unit(queries)? / (net.key_width as f64).sqrt())?)?,
+            keys: padded(unit(keys)?)?,
+            values: padded(columns(convolved, values)?)?,
+            strength: padded(sigmoid(&columns(x, b)?)?)?,
+            log_decay: padded(softplus.broadcast_mul(&net.decay_rate)?)?,
+        })
     }
 
     /// `rows` has `tokens` for each sequence.
     fn chunk(&self, rows: &[usize], tokens: usize) -> Result<Self> {
-        let rows = super::indices(rows.iter().copied(), self.0[0].device())?;
-        let [a, b, c, d, e] = self.0.each_ref().map(|step| {
+        let rows = super::indices(rows.iter().copied(), self.keys.device())?;
+        let of_rows = |step: &Tensor| {
             let (_, heads, width) = step.dims3()?;
             let by_head =
                 step.index_select(&rows, 0)?.reshape(((), tokens, heads, width))?.transpose(1, 2)?;
             by_head.reshape(((), tokens, width))
-        });
-        Ok(Self([a?, b?, c?, d?, e?]))
+        };
+        Ok(Self {
+            queries: of_rows(&self.queries)?,
+            keys: of_rows(&self.keys)?,
+            values: of_rows(&self.values)?,
+            strength: of_rows(&self.strength)?,
+            log_decay: of_rows(&self.log_decay)?,
+        })
     }
 
     /// A chunk's outputs, and the states after it. Each token's update `u = strength * (value - key .
     /// state)` depends linearly on those before it, so all of them come from one triangular system.
     fn run(&self, states: &Tensor) -> Result<(Tensor, Tensor)> {
-        let [queries, keys, values, strength, log_decay] = &self.0;
+        let Self { queries, keys, values, strength, log_decay } = self;
         let (tokens, device) = (keys.dim(1)?, keys.device());
         let causal = pattern(tokens, device, |row, column| column <= row)?;
         let total = log_decay.squeeze(2)?.matmul(&causal.t()?)?.unsqueeze(2)?;

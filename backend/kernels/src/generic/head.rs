@@ -1,6 +1,7 @@
 //! The reductions over the vocabulary. Only a few numbers for each token leave the device.
 
-use crate::{Matrix, Shift, Summary, blocks};
+use super::joined;
+use crate::{Drift, Matrix, Shift, Summary, blocks};
 use candle_core::{D, DType, Result, Tensor};
 use candle_nn::ops::log_softmax;
 use routescope_shared::lens::{Prediction, TOP_TOKENS};
@@ -18,8 +19,7 @@ pub fn nll(x: &Tensor, head: &Matrix, scale: f32, targets: &[u32]) -> Result<Vec
         let logits = (head.generic().multiply(&x.narrow(0, block.start, block.len())?)? * f64::from(scale))?;
         log_softmax(&logits, D::Minus1)?.gather(&targets.narrow(0, block.start, block.len())?, 1)?.neg()
     };
-    let parts = blocks(0..rows, BLOCK_ROWS, 1).map(block_nll).collect::<Result<Vec<_>>>()?;
-    Tensor::cat(&parts, 0)?.squeeze(1)?.to_vec1()
+    joined(blocks(0..rows, BLOCK_ROWS, 1).map(block_nll), 0)?.squeeze(1)?.to_vec1()
 }
 
 /// The logits are f32 at every precision: rounding them to 16 bits would swamp a small divergence.
@@ -29,8 +29,7 @@ pub fn summaries(x: &Tensor, head: &Matrix, scale: f32, targets: &[u32]) -> Resu
         let x = x.narrow(0, block.start, block.len())?.to_dtype(head.dtype())?.to_dtype(DType::F32)?;
         let tile =
             |ids: Range<usize>| x.matmul(&head.narrow(0, ids.start, ids.len())?.to_dtype(DType::F32)?.t()?);
-        let logits =
-            Tensor::cat(&blocks(0..head.dim(0)?, WIDENED_ROWS, 1).map(tile).collect::<Result<Vec<_>>>()?, 1)?;
+        let logits = joined(blocks(0..head.dim(0)?, WIDENED_ROWS, 1).map(tile), 1)?;
         let peaks = logits.max_keepdim(1)?;
         let exponents = (logits.broadcast_sub(&peaks)? * f64::from(scale))?;
         let weights = exponents.exp()?;
@@ -53,6 +52,28 @@ pub fn summaries(x: &Tensor, head: &Matrix, scale: f32, targets: &[u32]) -> Resu
 /// Summed in f64, because a running f32 sum drops the many small terms of a vocabulary.
 fn sum_by_row(x: &Tensor) -> Result<Tensor> {
     x.to_dtype(DType::F64)?.sum_keepdim(1)?.to_dtype(DType::F32)
+}
+
+pub fn likeliest(logits: &Tensor) -> Result<Vec<Option<u32>>> {
+    let zeros_or_nans = (logits * 0.0)?.sum(1)?.to_vec1::<f32>()?;
+    let rows = logits.argmax(1)?.to_vec1::<u32>()?.into_iter().zip(zeros_or_nans);
+    Ok(rows.map(|(top, check)| check.is_finite().then_some(top)).collect())
+}
+
+/// From some of the logits that each row's summary was made of.
+pub fn probabilities(logits: &Tensor, summaries: &[Summary]) -> Result<Tensor> {
+    let column =
+        |of: fn(&Summary) -> f32| Tensor::from_iter(summaries.iter().map(of), logits.device())?.unsqueeze(1);
+    let exponents =
+        logits.broadcast_sub(&column(|row| row.peak)?)?.broadcast_mul(&column(|row| row.scale)?)?;
+    exponents.exp()?.broadcast_div(&column(|row| row.total)?)
+}
+
+pub fn drift(moves: &Tensor, expected_rows: &Tensor) -> Result<Drift> {
+    Ok(Drift {
+        total: moves.sum(0)?.to_vec1()?,
+        expected_logit: (moves * expected_rows)?.to_dtype(DType::F64)?.sum_all()?.to_scalar()?,
+    })
 }
 
 /// From scaled logits. Rows past the end of `targets` have no true token.

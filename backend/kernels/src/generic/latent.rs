@@ -1,6 +1,6 @@
 //! The parts of attention over one shared vector.
 
-use super::{HIDDEN, hiding, indices};
+use super::{HIDDEN, hiding, indices, joined};
 use crate::{Entries, Latent, Pooling, Turn, blocks, columns};
 use candle_core::{DType, Result, Tensor};
 use candle_nn::ops::{softmax, softmax_last_dim};
@@ -51,7 +51,7 @@ pub fn choose_entries(queries: &Tensor, weights: &Tensor, keys: Entries, count: 
         let best = columns(&scores.arg_sort_last_dim(false)?, 0..count.min(entries))?;
         scores.zeros_like()?.scatter(&best, &best.ones_like()?.to_dtype(DType::F32)?, 1)
     };
-    Tensor::cat(&blocks(0..queries.dim(0)?, BLOCK_TOKENS, 1).map(choose).collect::<Result<Vec<_>>>()?, 0)
+    joined(blocks(0..queries.dim(0)?, BLOCK_TOKENS, 1).map(choose), 0)
 }
 
 pub fn latent_attention(queries: &Tensor, latent: &Latent) -> Result<Tensor> {
@@ -82,7 +82,7 @@ pub fn latent_attention(queries: &Tensor, latent: &Latent) -> Result<Tensor> {
         let weights = softmax_last_dim(&Tensor::cat(&[scores, sinks], 1)?)?;
         columns(&weights, 0..seen)?.matmul(&vectors)?.reshape((block.len(), ()))
     };
-    Tensor::cat(&blocks(0..tokens, BLOCK_TOKENS, 1).map(attend).collect::<Result<Vec<_>>>()?, 0)
+    joined(blocks(0..tokens, BLOCK_TOKENS, 1).map(attend), 0)
 }
 
 /// `[rows, entries]`: 1 where the group is not complete yet.

@@ -1,6 +1,6 @@
 //! Gated MLPs. The experts of a bank are one batched product, over rows padded to one count.
 
-use super::{Weight, indices};
+use super::{Weight, indices, joined};
 use crate::{Assignment, GatedMlp};
 use candle_core::{D, DType, Result, Tensor};
 use std::ops::Range;
@@ -65,7 +65,7 @@ pub fn experts(x: &Tensor, assignment: &Assignment) -> Result<(Tensor, Vec<f32>)
         let tokens = token_of_row.narrow(0, product.rows.start, product.rows.len())?;
         product.run(&x.index_select(&tokens, 0)?)
     };
-    let outputs = Tensor::cat(&products.iter().map(run).collect::<Result<Vec<_>>>()?, 0)?;
+    let outputs = joined(products.iter().map(run), 0)?;
     let outputs = crate::rows_of(&outputs, row_of_slot)?.to_dtype(DType::F32)?;
     let norms = outputs.sqr()?.sum(1)?.sqrt()?.to_vec1()?;
     let weights = Tensor::from_slice(assignment.weights, (tokens, 1, top_k), device)?;

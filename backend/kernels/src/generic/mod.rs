@@ -10,7 +10,7 @@ mod weight;
 
 pub use attention::attention;
 pub use delta::delta_net;
-pub use head::{nll, predictions, shifts, summaries};
+pub use head::{drift, likeliest, nll, predictions, probabilities, shifts, summaries};
 pub use latent::{choose_entries, latent_attention, pool, turn};
 pub use mlp::{experts, mlp_activations};
 pub use streams::{read_streams, write_streams};
@@ -33,6 +33,11 @@ pub fn dtype(precision: Precision) -> DType {
 
 pub fn indices(values: impl IntoIterator<Item = usize>, device: &Device) -> Result<Tensor> {
     Tensor::from_iter(values.into_iter().map(|value| value as u32), device)
+}
+
+/// The parts end to end along an axis.
+fn joined(parts: impl Iterator<Item = Result<Tensor>>, axis: usize) -> Result<Tensor> {
+    Tensor::cat(&parts.collect::<Result<Vec<_>>>()?, axis)
 }
 
 /// To add to scores: very low where a comparison gave 1.

@@ -16,16 +16,18 @@ pub struct Weight {
 
 enum Values {
     Plain(Tensor),
-    /// candle has no working casts from these formats, so bytes are looked up in tables.
-    Quantised {
-        format: Format,
-        /// Both are `[outputs, bytes]`.
-        codes: Tensor,
-        scales: Tensor,
-        /// `[256, values in a byte]` and `[256]`.
-        code_values: Tensor,
-        scale_values: Tensor,
-    },
+    Quantised(Quantised),
+}
+
+/// candle has no working casts from these formats, so bytes are looked up in tables.
+struct Quantised {
+    format: Format,
+    /// Both are `[outputs, bytes]`.
+    codes: Tensor,
+    scales: Tensor,
+    /// `[256, values in a byte]` and `[256]`.
+    code_values: Tensor,
+    scale_values: Tensor,
 }
 
 impl Weight {
@@ -38,13 +40,13 @@ impl Weight {
                 let values = (0..256).flat_map(|byte| places.clone().map(move |at| format.value(byte, at)));
                 let bytes =
                     |bytes: &[u8]| Tensor::from_slice(bytes, (outputs, bytes.len() / outputs), device);
-                Values::Quantised {
+                Values::Quantised(Quantised {
                     format,
                     codes: bytes(bytemuck::cast_slice(&codes))?,
                     scales: bytes(&scales)?,
                     code_values: Tensor::from_iter(values, device)?.reshape((256, ()))?.to_dtype(dtype)?,
                     scale_values: Tensor::from_iter((0..=255).map(scale_of), device)?.to_dtype(dtype)?,
-                }
+                })
             }
             _ => panic!("a source gives strips of its own storage"),
         };
@@ -58,9 +60,9 @@ impl Weight {
     /// `[rows, inputs]` in the operands' type.
     pub fn widened(&self, rows: Range<usize>) -> Result<Tensor> {
         let of_rows = |tensor: &Tensor| tensor.narrow(0, rows.start, rows.len());
-        let Values::Quantised { format, codes, scales, code_values, scale_values } = &self.values else {
-            let Values::Plain(tensor) = &self.values else { unreachable!() };
-            return of_rows(tensor);
+        let Quantised { format, codes, scales, code_values, scale_values } = match &self.values {
+            Values::Plain(tensor) => return of_rows(tensor),
+            Values::Quantised(quantised) => quantised,
         };
         // As a u8, candle takes the index 255 for padding.
         let look_up = |table: &Tensor, bytes| {
