@@ -106,7 +106,7 @@ impl Branch<'_> {
         self.adopt(parts.iter().flat_map(|(_, suffix)| suffix.clone()), &trace.input)?;
         let Some(residual) = &mut self.residual else { return Ok(()) };
 
-        let own = self.model.project(trace.layer, residual)?;
+        let (own, rejoin) = self.model.project(trace.layer, residual)?;
         let (mut positions, mut pieces, mut own_rows) = (Positions::default(), Vec::new(), 0);
         for (prefix, suffix) in parts {
             if !prefix.is_empty() {
@@ -116,7 +116,7 @@ impl Branch<'_> {
             positions.push(prefix.len() + suffix.len(), prefix.len());
             own_rows += suffix.len();
         }
-        *residual = self.model.mix(trace.layer, residual, &Tensor::cat(&pieces, 0)?, &positions, &mut [])?;
+        *residual = self.model.mix(trace.layer, rejoin, &Tensor::cat(&pieces, 0)?, &positions, &mut [])?;
         Ok(())
     }
 

@@ -1,6 +1,7 @@
 //! The steps of a forward pass. The residual is `[tokens, streams * width]`, with sequences end to end.
 
 use crate::feed_forward::EditedRows;
+use crate::junction::Rejoin;
 use crate::model::Model;
 use crate::stored::Stack;
 use anyhow::Result;
@@ -36,27 +37,31 @@ impl Model {
     ) -> Result<Tensor> {
         let rows = residual.dim(0)?;
         self.enter(layer, rows);
-        let mixed = self.mix(layer, residual, &self.project(layer, residual)?, positions, pasts)?;
+        let mixed = {
+            let (projected, rejoin) = self.project(layer, residual)?;
+            self.mix(layer, rejoin, &projected, positions, pasts)?
+        };
         Ok(self.feed_forward(layer, &mixed, tokens, &[(0..rows, &Edits::default())])?.0)
     }
 
     /// What the layer's mixer needs of each token, such as its query, key and value.
-    pub(crate) fn project(&self, layer: usize, residual: &Tensor) -> Result<Tensor> {
+    pub(crate) fn project(&self, layer: usize, residual: &Tensor) -> Result<(Tensor, Rejoin<'_>)> {
         let (backend, layer) = (&self.settings.backend, &self.weights.layers[layer]);
-        layer.mixer.project(backend, &layer.before_mixer.read(backend, residual)?)
+        let (x, rejoin) = layer.before_mixer.read(backend, residual)?;
+        Ok((layer.mixer.project(backend, &x)?, rejoin))
     }
 
-    /// The residual after the mixer. `residual` lacks the settled tokens, and `projected` has them.
+    /// The residual after the mixer. `rejoin` lacks the settled tokens, and `projected` has them.
     pub(crate) fn mix(
         &self,
         layer: usize,
-        residual: &Tensor,
+        rejoin: Rejoin,
         projected: &Tensor,
         positions: &Positions,
         pasts: Pasts,
     ) -> Result<Tensor> {
         let (backend, layer) = (&self.settings.backend, &self.weights.layers[layer]);
-        layer.before_mixer.write(backend, residual, &layer.mixer.mix(backend, projected, positions, pasts)?)
+        rejoin.write(backend, &layer.mixer.mix(backend, projected, positions, pasts)?)
     }
 
     /// The layer's output, and its router's decisions if it has one. Only hashed layers read `tokens`.
@@ -68,14 +73,14 @@ impl Model {
         edits: &EditedRows,
     ) -> Result<(Tensor, Option<Routing>)> {
         let (backend, layer) = (&self.settings.backend, &self.weights.layers[layer]);
-        let x = layer.before_feed_forward.read(backend, residual)?;
+        let (x, rejoin) = layer.before_feed_forward.read(backend, residual)?;
         let (branch, decisions) = layer.feed_forward.run(backend, &x, tokens, edits)?;
-        Ok((layer.before_feed_forward.write(backend, residual, &branch)?, decisions))
+        Ok((rejoin.write(backend, &branch)?, decisions))
     }
 
     /// What the head reads.
     pub(crate) fn final_norm(&self, residual: &Tensor) -> Result<Tensor> {
-        self.weights.before_head.read(&self.settings.backend, residual)
+        Ok(self.weights.before_head.read(&self.settings.backend, residual)?.0)
     }
 
     /// Each row's loss on its target, in nats.

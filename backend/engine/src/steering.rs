@@ -49,7 +49,7 @@ impl Model {
         let mut wave = Wave::unedited(self, passages)?;
         while let Some(trace) = wave.traced_step()? {
             let backend = &self.settings.backend;
-            let x = self.weights.layers[trace.layer].before_feed_forward.read(backend, &trace.mixed)?;
+            let (x, _) = self.weights.layers[trace.layer].before_feed_forward.read(backend, &trace.mixed)?;
             let activations = backend.mlp_activations(&x, &*self.dense(trace.layer)?.mlp.get()?)?;
             visit(trace.layer as u16, &activations.flatten_all()?.to_vec1()?)?;
         }

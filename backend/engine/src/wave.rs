@@ -87,8 +87,8 @@ impl<'a> Wave<'a> {
             return Ok(None);
         }
         model.enter(layer, self.tokens.len());
-        let projected = model.project(layer, &self.residual)?;
-        let mixed = model.mix(layer, &self.residual, &projected, &self.positions, &mut [])?;
+        let (projected, rejoin) = model.project(layer, &self.residual)?;
+        let mixed = model.mix(layer, rejoin, &projected, &self.positions, &mut [])?;
         let edits = self.sequences.iter().map(|sequence| &sequence.edits);
         let edits: Vec<_> = self.positions.sequences.iter().cloned().zip(edits).collect();
         let (output, decisions) = model.feed_forward(layer, &mixed, &self.tokens, &edits)?;

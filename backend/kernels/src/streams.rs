@@ -1,7 +1,7 @@
 //! A residual of several streams, `[tokens, streams * width]`. A branch reads a weighted sum of them, and
 //! is added to a remix of them. The weights depend on the token.
 
-use crate::{Backend, Matrix, cpu, generic};
+use crate::{Backend, cpu, generic};
 use candle_core::{Result, Tensor};
 
 /// How the weights follow from `matrix . rms(residual)`, which has one logit for each stream that is
@@ -19,27 +19,25 @@ pub struct Streams {
 }
 
 impl Backend {
-    /// `[tokens, width]`.
-    pub fn read_streams(&self, residual: &Tensor, matrix: &Matrix, streams: &Streams) -> Result<Tensor> {
-        let products = self.linear(residual, matrix)?;
+    /// `[tokens, width]`. `products` is `matrix . residual`, `[tokens, logits]`.
+    pub fn read_streams(&self, residual: &Tensor, products: &Tensor, streams: &Streams) -> Result<Tensor> {
         match self {
-            Self::Cpu(_) => cpu::read_streams(residual, &products, streams),
-            Self::Generic(_) => generic::read_streams(residual, &products, streams),
+            Self::Cpu(_) => cpu::read_streams(residual, products, streams),
+            Self::Generic(_) => generic::read_streams(residual, products, streams),
         }
     }
 
-    /// The next residual.
+    /// The next residual, from the same `products`.
     pub fn write_streams(
         &self,
         residual: &Tensor,
         branch: &Tensor,
-        matrix: &Matrix,
+        products: &Tensor,
         streams: &Streams,
     ) -> Result<Tensor> {
-        let products = self.linear(residual, matrix)?;
         match self {
-            Self::Cpu(_) => cpu::write_streams(residual, branch, &products, streams),
-            Self::Generic(_) => generic::write_streams(residual, branch, &products, streams),
+            Self::Cpu(_) => cpu::write_streams(residual, branch, products, streams),
+            Self::Generic(_) => generic::write_streams(residual, branch, products, streams),
         }
     }
 }
