@@ -6,7 +6,7 @@ use routescope_shared::geometry::{Geometry, MAX_EXPERTS};
 use routescope_shared::routing::RoutingRule;
 use serde_json::json;
 
-pub const MAX_LAYERS: usize = 512;
+const MAX_LAYERS: usize = 512;
 
 pub struct Architecture {
     pub geometry: Geometry,
@@ -15,6 +15,8 @@ pub struct Architecture {
     pub width: usize,
     pub streams: usize,
     pub norm_epsilon: f32,
+    /// Where an MLP clamps its gate and up projections; infinite for most families.
+    pub activation_limit: f32,
     pub context_tokens: usize,
     pub tied_head: bool,
     /// Those of the config. Other files may name more.
@@ -39,13 +41,14 @@ impl Architecture {
         config.allow_only("attention_bias", &[json!(false)])?;
         config.allow_only("mlp_bias", &[json!(false)])?;
         let layers = config.size("num_hidden_layers")?;
-        ensure!(layers <= MAX_LAYERS, "the model has {layers} layers, and the limit is {MAX_LAYERS}");
+        check_layers(layers)?;
         Ok(Self {
             geometry: Geometry { layers, ..Geometry::default() },
             vocabulary: config.size("vocab_size")?,
             width: config.size("hidden_size")?,
             streams: 1,
             norm_epsilon: config.positive("rms_norm_eps", Some(1e-6))?,
+            activation_limit: f32::INFINITY,
             context_tokens: config.positive("max_position_embeddings", Some(2048))?,
             tied_head: config.optional("tie_word_embeddings")?.unwrap_or(false),
             stop_tokens: config.token_ids("eos_token_id"),
@@ -61,10 +64,7 @@ impl Architecture {
             config.size(config.first_key(&["num_local_experts", "num_experts", "n_routed_experts"]))?;
         let top_k = config.size("num_experts_per_tok")?;
         ensure!(top_k <= experts, "config.json asks for {top_k} of {experts} experts");
-        ensure!(
-            experts <= MAX_EXPERTS,
-            "the model has {experts} experts a layer, and the limit is {MAX_EXPERTS}"
-        );
+        check_experts(experts)?;
         model.geometry.routed_layers = (0..model.geometry.layers as u16).collect();
         (model.geometry.experts, model.geometry.rule) = (experts, Some(RoutingRule::granite(top_k)));
         Ok(model)
@@ -80,4 +80,17 @@ impl Architecture {
     pub fn residual_bytes(&self) -> usize {
         self.streams * self.width * size_of::<f32>()
     }
+}
+
+pub fn check_layers(layers: usize) -> Result<()> {
+    ensure!(layers <= MAX_LAYERS, "the model has {layers} layers, and the limit is {MAX_LAYERS}");
+    Ok(())
+}
+
+pub fn check_experts(experts: usize) -> Result<()> {
+    ensure!(
+        experts <= MAX_EXPERTS,
+        "the model has {experts} experts a layer, and the limit is {MAX_EXPERTS}"
+    );
+    Ok(())
 }

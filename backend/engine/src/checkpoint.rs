@@ -15,7 +15,45 @@ use std::path::Path;
 use std::sync::Arc;
 
 pub const SINGLE_FILE: &str = "model.safetensors";
-pub const INDEX_FILE: &str = "model.safetensors.index.json";
+const INDEX_FILE: &str = "model.safetensors.index.json";
+
+/// The list of a checkpoint's files, where it has several.
+pub struct Index {
+    pub shards: BTreeSet<String>,
+    /// Of all their tensors, those that are not run too.
+    pub stated_bytes: Option<usize>,
+}
+
+impl Index {
+    /// `None` for a checkpoint in one file.
+    pub fn fetch(source: &Source, report: Report) -> Result<Option<Self>> {
+        if source.present(SINGLE_FILE).is_some() {
+            return Ok(None);
+        }
+        let [path] = source.any_of([INDEX_FILE], report)?;
+        path.as_deref().map(Self::read).transpose()
+    }
+
+    /// The same without a download, and so `None` also for an index that is not here yet.
+    pub fn present(source: &Source) -> Result<Option<Self>> {
+        let path = source.present(INDEX_FILE).filter(|_| source.present(SINGLE_FILE).is_none());
+        path.as_deref().map(Self::read).transpose()
+    }
+
+    fn read(path: &Path) -> Result<Self> {
+        let index = Config::read(path)?;
+        let total_size: Option<f64> =
+            index.section("metadata")?.unwrap_or_default().optional("total_size")?;
+        let shard_of: BTreeMap<String, String> = index.required("weight_map")?;
+        if let Some(shard) = shard_of.values().find(|shard| shard.contains('/')) {
+            bail!("{INDEX_FILE} names {shard}, which is not beside it");
+        }
+        Ok(Self {
+            shards: shard_of.into_values().collect(),
+            stated_bytes: total_size.map(|size| size as usize),
+        })
+    }
+}
 
 #[derive(Default)]
 pub struct Checkpoint {
@@ -27,14 +65,15 @@ pub struct Checkpoint {
 }
 
 impl Checkpoint {
-    pub fn open(source: &mut Source, report: Report) -> Result<Self> {
+    /// `index` is from [`Index::fetch`].
+    pub fn open(source: &mut Source, index: Option<Index>, report: Report) -> Result<Self> {
+        // This also counts an index among the used files, which make a folder's revision.
         let first = source.first_of(&[SINGLE_FILE, INDEX_FILE], report)?;
-        let paths = match first.ends_with(INDEX_FILE) {
-            true => shards(&first)?
-                .iter()
-                .map(|shard| source.first_of(&[shard], report))
-                .collect::<Result<_>>()?,
-            false => vec![first],
+        let paths = match index {
+            Some(Index { shards, .. }) => {
+                shards.iter().map(|shard| source.first_of(&[shard], report)).collect::<Result<_>>()?
+            }
+            None => vec![first],
         };
         let mut file_of = BTreeMap::new();
         for path in paths {
@@ -126,14 +165,5 @@ impl Checkpoint {
 
     fn file(&self, name: &str) -> Result<&Arc<TensorFile>> {
         self.file_of.get(name).with_context(|| format!("the checkpoint lacks the tensor {name}"))
-    }
-}
-
-/// The files that an index names.
-pub fn shards(index: &Path) -> Result<BTreeSet<String>> {
-    let shard_of: BTreeMap<String, String> = Config::read(index)?.required("weight_map")?;
-    match shard_of.values().find(|shard| shard.contains('/')) {
-        Some(shard) => bail!("{INDEX_FILE} names {shard}, which is not beside it"),
-        None => Ok(shard_of.into_values().collect()),
     }
 }

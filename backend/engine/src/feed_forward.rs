@@ -43,7 +43,7 @@ pub struct Routed {
     bank_size: usize,
     banks: Vec<Lazy<GatedMlp>>,
     /// Runs on every token, and is no part of a capture.
-    pub shared: Option<Lazy<GatedMlp>>,
+    shared: Option<Lazy<GatedMlp>>,
     /// One row, whose sigmoid scales the shared expert.
     pub shared_gate: Option<Lazy<Matrix>>,
 }
@@ -63,7 +63,7 @@ impl FeedForward {
         let stored_down = layer.unpacked(stored.down.clone());
         Ok(Self::Dense(Dense {
             neurons,
-            mlp: layer.mlp(&[stored], Role::Common, f32::INFINITY)?,
+            mlp: layer.mlp(&[stored], Role::Common, model.activation_limit)?,
             stored_down,
         }))
     }
@@ -95,49 +95,18 @@ impl FeedForward {
 
 impl Routed {
     /// From `gate` and `experts.` in the block. transformers 5 fuses the experts, and saves them either way.
-    pub fn find(
-        block: &Loader,
-        model: &Architecture,
-        neurons: usize,
-        names: [&str; 3],
-        limit: f32,
-    ) -> Result<Self> {
+    pub fn find(block: &Loader, model: &Architecture, neurons: usize, names: [&str; 3]) -> Result<Self> {
         let count = model.geometry.experts;
+        let expert =
+            |index| block.under(&format!("experts.{index}.")).stored_mlp(names, model.width, neurons);
         let experts = match block.has("experts.gate_up_proj") {
-            true => Self::fused(block, model, neurons, ["experts.gate_up_proj", "experts.down_proj"])?,
-            false => (0..count)
-                .map(|index| {
-                    block.under(&format!("experts.{index}.")).stored_mlp(names, model.width, neurons)
-                })
-                .collect::<Result<_>>()?,
+            true => fused_experts(block, model, neurons, ["experts.gate_up_proj", "experts.down_proj"])?,
+            false => (0..count).map(expert).collect::<Result<_>>()?,
         };
-        Self::new(block, model, block.tensor("gate.weight", &[count, model.width])?, &experts, limit)
+        Self::new(block, model, block.tensor("gate.weight", &[count, model.width])?, &experts)
     }
 
-    /// All the experts in two tensors, the gates before the ups in the first.
-    pub fn fused(
-        block: &Loader,
-        model: &Architecture,
-        neurons: usize,
-        names: [&str; 2],
-    ) -> Result<Vec<StoredMlp>> {
-        let (count, width) = (model.geometry.experts, model.width);
-        let gate_up = block.tensor(names[0], &[count, 2 * neurons, width])?;
-        let down = block.tensor(names[1], &[count, width, neurons])?;
-        let expert = |index| StoredMlp {
-            gate_up: vec![gate_up.block(index, 2 * neurons)],
-            down: down.block(index, width),
-        };
-        Ok((0..count).map(expert).collect())
-    }
-
-    pub fn new(
-        block: &Loader,
-        model: &Architecture,
-        router: Stored,
-        experts: &[StoredMlp],
-        limit: f32,
-    ) -> Result<Self> {
+    pub fn new(block: &Loader, model: &Architecture, router: Stored, experts: &[StoredMlp]) -> Result<Self> {
         let bank_size = block.backend.bank_size(3 * model.width * experts[0].down.columns);
         Ok(Self {
             layer: block.stage as u16,
@@ -148,11 +117,24 @@ impl Routed {
             bank_size,
             banks: experts
                 .chunks(bank_size)
-                .map(|bank| block.mlp(bank, Role::Expert, limit))
+                .map(|bank| block.mlp(bank, Role::Expert, model.activation_limit))
                 .collect::<Result<_>>()?,
             shared: None,
             shared_gate: None,
         })
+    }
+
+    /// `expert` is the loader of its tensors.
+    pub fn add_shared(
+        &mut self,
+        expert: &Loader,
+        model: &Architecture,
+        neurons: usize,
+        names: [&str; 3],
+    ) -> Result<()> {
+        let stored = expert.stored_mlp(names, model.width, neurons)?;
+        self.shared = Some(expert.mlp(&[stored], Role::Common, model.activation_limit)?);
+        Ok(())
     }
 
     /// The norms are left empty.
@@ -217,4 +199,21 @@ impl Routed {
         decisions.norms = norms;
         Ok(mixed)
     }
+}
+
+/// All the experts in two tensors, the gates before the ups in the first.
+pub fn fused_experts(
+    block: &Loader,
+    model: &Architecture,
+    neurons: usize,
+    names: [&str; 2],
+) -> Result<Vec<StoredMlp>> {
+    let (count, width) = (model.geometry.experts, model.width);
+    let gate_up = block.tensor(names[0], &[count, 2 * neurons, width])?;
+    let down = block.tensor(names[1], &[count, width, neurons])?;
+    let expert = |index| StoredMlp {
+        gate_up: vec![gate_up.block(index, 2 * neurons)],
+        down: down.block(index, width),
+    };
+    Ok((0..count).map(expert).collect())
 }

@@ -65,10 +65,8 @@ impl Model {
         let all_past_bytes: usize =
             requests.iter().flat_map(|request| self.past_bytes(longest(request))).sum();
         let prompt_tokens: usize = requests.iter().map(|request| request.prompt.len()).sum();
-        let _memory = (
-            self.hold(step_rows.min(prompt_tokens), 0),
-            self.weights.residency.hold(all_past_bytes.min(self.plan.held_bytes)),
-        );
+        let _memory =
+            self.hold_with_pasts(step_rows.min(prompt_tokens), all_past_bytes.min(self.plan.held_bytes));
 
         let start = |(index, request)| Running::new(self, index, request, longest(request));
         let mut waiting = (requests.iter().enumerate())
@@ -80,20 +78,18 @@ impl Model {
             // Only the last to start can be left with a part of its prompt.
             while running.iter().map(|one| one.unread.len()).sum::<usize>() < step_rows {
                 let reserved: usize = running.iter().map(|one| one.past_bytes).sum();
-                match waiting
-                    .next_if(|next| reserved == 0 || reserved + next.past_bytes <= self.plan.held_bytes)
-                {
-                    Some(next) => running.push(next),
-                    None => break,
-                }
+                let fits =
+                    |next: &Running| reserved == 0 || reserved + next.past_bytes <= self.plan.held_bytes;
+                let Some(next) = waiting.next_if(fits) else { break };
+                running.push(next);
             }
             if running.is_empty() {
                 return Ok(replies);
             }
             let chosen = in_pool(|| self.next_tokens(&mut running, step_rows))?;
             for (one, token) in running.iter_mut().zip(chosen) {
-                let (token, reply) =
-                    (token.ok_or(NotFinite { request: one.index })?, &mut replies[one.index]);
+                let token = token.ok_or(NotFinite { request: one.index })?;
+                let reply = &mut replies[one.index];
                 reply.is_stopped = stop_tokens.contains(&token);
                 if !reply.is_stopped {
                     reply.tokens.push(token);
@@ -133,15 +129,13 @@ impl Model {
 
 impl<'a> Running<'a> {
     fn new(model: &Model, index: usize, request: &'a Request, longest: usize) -> Self {
-        let (pasts, past_bytes) =
-            (vec![Past::default(); model.info.geometry.layers], model.past_bytes(longest).sum());
         Self {
             index,
             steering: &request.steering,
             unread: request.prompt.clone(),
             longest,
-            pasts,
-            past_bytes,
+            pasts: vec![Past::default(); model.info.geometry.layers],
+            past_bytes: model.past_bytes(longest).sum(),
         }
     }
 }

@@ -24,12 +24,15 @@ mod mixers;
 mod model;
 mod needs;
 mod outline;
+mod pacing;
 mod reference;
 mod residency;
 mod revision;
 mod rope;
 mod scan;
+mod sensitivity;
 mod source;
+mod speller;
 mod steering;
 mod stored;
 pub mod tensor_file;
@@ -42,14 +45,15 @@ pub use arms::{Arm, Reached};
 pub use device::DeviceChoice;
 pub use generate::{NotFinite, Reply, Request};
 pub use lens_file::LensFile;
-pub use memory::byte_size;
+pub use memory::{Fit, byte_size};
 pub use model::{MAX_TOKENS, Model, Settings};
-pub use needs::{Fit, Needs};
-pub use outline::{Outline, Speller};
+pub use needs::Needs;
+pub use outline::Outline;
 pub use reference::{MAX_REFERENCE_TOKENS, Reference, ReferenceText};
 pub use routescope_kernels::{Allocator, Backend, Isa, Precision};
-pub use scan::{LENS_TOKENS, Scanned};
+pub use scan::Scanned;
 pub use source::{canonical_name, is_hub_id};
+pub use speller::Speller;
 pub use steering::Steering;
 pub use tokenizer::{BeginningOfText, Tokenized};
 pub use vectors::Vectors;
@@ -58,7 +62,7 @@ pub use wave::{Sequence, Wave};
 use routescope_shared::job::Progress;
 
 /// Raise this when a change alters any number that a run records.
-pub const ENGINE_VERSION: u32 = 1;
+const ENGINE_VERSION: u32 = 1;
 
 /// Hears the progress of long work, and stops it by returning an error.
 pub type Report<'a> = &'a mut dyn FnMut(Progress) -> anyhow::Result<()>;

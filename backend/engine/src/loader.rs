@@ -101,6 +101,11 @@ impl<'a> Loader<'a> {
             .add(self.part(Role::Common, &[&stack]), move || Ok(backend.matrix(&stack, precision)?)))
     }
 
+    /// The matrix of one [linear](Self::linear) weight.
+    pub fn linear_matrix(&self, name: &str, outputs: usize, inputs: usize) -> Result<Lazy<Matrix>> {
+        self.matrix(vec![self.linear(name, outputs, inputs)?])
+    }
+
     /// In f32 at every precision, for a router and its like: rounding would change their choices.
     pub fn exact_matrix(&self, weight: Stored) -> Result<Lazy<Matrix>> {
         Self { precision: Precision::Exact, ..self.clone() }.matrix(vec![weight])

@@ -7,6 +7,7 @@ use crate::weights::{Layer, Weights};
 use anyhow::{Result, ensure};
 use bytesize::ByteSize;
 use routescope_kernels::Backend;
+use serde::Serialize;
 use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
 
 /// The fewest tokens that must fit in a wave, and the most that are worth it.
@@ -26,6 +27,16 @@ pub struct Sizes {
     pub fixed_bytes: usize,
     /// The weights that one token is multiplied with in a layer, on average.
     pub layer_parameters: usize,
+}
+
+/// Whether a model runs here, and how.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Fit {
+    Resident,
+    Streamed,
+    LacksMemory,
+    LacksDisk,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -90,9 +101,27 @@ impl Sizes {
         self.fixed_bytes + self.weight_bytes + 2 * LEAST_WAVE_TOKENS * self.token_bytes
     }
 
+    /// As far as memory decides it.
+    pub fn fit(&self, limit_bytes: usize) -> Fit {
+        match limit_bytes {
+            limit if limit < self.streamed_bytes() => Fit::LacksMemory,
+            limit if limit < self.resident_bytes() => Fit::Streamed,
+            _ => Fit::Resident,
+        }
+    }
+
+    pub fn check_limit(&self, limit_bytes: usize) -> Result<()> {
+        let (needed, limit) = (byte_size(self.streamed_bytes()), byte_size(limit_bytes));
+        ensure!(
+            self.fit(limit_bytes) != Fit::LacksMemory,
+            "the model needs {needed} of memory even a layer at a time, and the limit is {limit}"
+        );
+        Ok(())
+    }
+
     pub fn plan(&self, limit_bytes: usize, model: &Architecture, backend: &Backend) -> Result<Plan> {
-        check_limit(limit_bytes, self.streamed_bytes())?;
-        let (spare, is_streamed) = (limit_bytes - self.fixed_bytes, limit_bytes < self.resident_bytes());
+        self.check_limit(limit_bytes)?;
+        let (spare, is_streamed) = (limit_bytes - self.fixed_bytes, self.fit(limit_bytes) == Fit::Streamed);
         let beside_stage = spare - self.stage_bytes;
         let (wave_bytes, held_bytes) = if is_streamed {
             // Large waves spread the reading over many tokens. Some room is left to read ahead into.
@@ -130,15 +159,6 @@ impl Sizes {
         let (free, total) = host_bytes();
         Ok((free / 10 * 9).max(self.streamed_bytes().min(total)))
     }
-}
-
-pub fn check_limit(limit_bytes: usize, streamed_bytes: usize) -> Result<()> {
-    let (needed, limit) = (byte_size(streamed_bytes), byte_size(limit_bytes));
-    ensure!(
-        limit_bytes >= streamed_bytes,
-        "the model needs {needed} of memory even a layer at a time, and the limit is {limit}"
-    );
-    Ok(())
 }
 
 /// Such as `2.7 GB`.

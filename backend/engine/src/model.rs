@@ -2,12 +2,10 @@
 
 use crate::architecture::Architecture;
 use crate::chat::{self, Dialogue};
-use crate::checkpoint::Checkpoint;
-use crate::config::Config;
+use crate::checkpoint::{Checkpoint, Index};
 use crate::feed_forward::FeedForward;
 use crate::loader::Loader;
 use crate::memory::{Plan, Sizes, byte_size};
-use crate::residency::Hold;
 use crate::source::{Source, canonical_name};
 use crate::tokenizer::{BeginningOfText, Tokenized, Tokenizer};
 use crate::weights::Weights;
@@ -59,22 +57,23 @@ impl Model {
     /// checked before any weights are downloaded.
     pub fn open(name: &str, settings: &Settings, report: Report) -> Result<Self> {
         let mut source = Source::new(name)?;
-        let config = Config::read(&source.first_of(&["config.json"], report)?)?;
+        let config = source.config(report)?;
+        // This builds the model on an assumed checkpoint, and so refuses a bad config before more is fetched.
         let mut needs = Needs::from_config(name, &config, settings)?;
         let tokenizer_file = source.first_of(&["tokenizer.json"], report)?;
-        let tokenizer = Tokenizer::read(
-            &tokenizer_file,
-            settings.beginning_of_text,
-            config.text_part()?.optional("bos_token_id")?,
-        )?;
-        needs.count_files(&source, report)?;
+        let configured_beginning = config.text_part()?.token_ids("bos_token_id").first().copied();
+        let tokenizer = Tokenizer::read(&tokenizer_file, settings.beginning_of_text, configured_beginning)?;
+        let index = Index::fetch(&source, report)?;
+        needs.count_files(&source, index.as_ref());
         needs.check_download()?;
-        let checkpoint = Checkpoint::open(&mut source, report)?;
+        let checkpoint = Checkpoint::open(&mut source, index, report)?;
+
         let loader = Loader::new(&checkpoint, &settings.backend, settings.precision);
         let (architecture, weights) = families::build(&needs.family, &config, &loader)?;
         let sizes = Sizes::of(&architecture, &weights, &settings.backend);
         let plan = sizes.plan(settings.memory_limit(&sizes)?, &architecture, &settings.backend)?;
         weights.residency.set_budget(plan.limit_bytes - sizes.fixed_bytes, sizes.stage_bytes);
+
         source.count_in_revision(&chat::FILES);
         let neurons = match &weights.layers[0].feed_forward {
             FeedForward::Dense(dense) if architecture.geometry.routed_layers.is_empty() => dense.neurons,
@@ -182,53 +181,5 @@ impl Model {
             device: self.settings.backend.describe(self.settings.precision),
             engine_version: ENGINE_VERSION,
         }
-    }
-
-    /// How many tokens to put in one wave.
-    pub fn wave_tokens(&self) -> usize {
-        self.plan.wave_tokens
-    }
-
-    /// How many tokens' residuals may be kept beside half a wave.
-    pub fn held_tokens(&self) -> usize {
-        self.plan.held_bytes / self.architecture.residual_bytes()
-    }
-
-    /// Makes room for so many tokens to go through a layer, and for the residuals of some more.
-    pub(crate) fn hold(&self, running_tokens: usize, kept_tokens: usize) -> Hold {
-        let bytes =
-            running_tokens * self.sizes.token_bytes + kept_tokens * self.architecture.residual_bytes();
-        self.weights.residency.hold(bytes)
-    }
-
-    /// Of one sequence, for each layer.
-    pub(crate) fn past_bytes(&self, tokens: usize) -> impl Iterator<Item = usize> {
-        self.weights.layers.iter().map(move |layer| layer.mixer.past_values(tokens) * size_of::<f32>())
-    }
-
-    /// As [`Self::step_rows`], for tokens that go through all the layers together. A streamed model is
-    /// read for each such pass, so it takes many.
-    pub(crate) fn pass_rows(&self, work: usize) -> usize {
-        if self.is_streamed() { self.wave_tokens() / 2 } else { self.step_rows(work) }
-    }
-
-    /// How many tokens, of so much work each, to take before the caller hears of it again.
-    pub(crate) fn step_rows(&self, work: usize) -> usize {
-        // About 50 ms on two cores. Fewer rows than the least would wait for memory.
-        const STEP_WORK: usize = 16 << 30;
-        match self.settings.backend {
-            Backend::Cpu(_) => (STEP_WORK / work).clamp(48, self.wave_tokens()),
-            Backend::Generic(_) => self.wave_tokens(),
-        }
-    }
-
-    /// About the multiplications for one token in a layer, after `context` others. Attention's are in f32,
-    /// and count double.
-    pub(crate) fn layer_work(&self, context: usize) -> usize {
-        self.sizes.layer_parameters + 4 * context * self.info.width
-    }
-
-    pub(crate) fn head_work(&self) -> usize {
-        self.info.width * self.info.vocabulary
     }
 }

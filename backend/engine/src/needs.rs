@@ -1,9 +1,9 @@
 //! What a model needs of this machine, from its config and before any weights are downloaded.
 
-use crate::checkpoint::{Checkpoint, INDEX_FILE, SINGLE_FILE, shards};
+use crate::checkpoint::{Checkpoint, Index, SINGLE_FILE};
 use crate::config::Config;
 use crate::loader::Loader;
-use crate::memory::{Sizes, byte_size, check_limit};
+use crate::memory::{Fit, Sizes, byte_size};
 use crate::source::Source;
 use crate::{Report, Settings, families};
 use anyhow::{Result, ensure};
@@ -29,24 +29,17 @@ pub struct Needs {
     pub resident_bytes: usize,
     pub streamed_bytes: usize,
     pub limit_bytes: usize,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Fit {
-    Resident,
-    Streamed,
-    LacksMemory,
-    LacksDisk,
+    #[serde(skip)]
+    sizes: Sizes,
 }
 
 impl Needs {
     /// Reads only `config.json` and the list of the shards.
     pub fn of(name: &str, settings: &Settings, report: Report) -> Result<Self> {
         let mut source = Source::new(name)?;
-        let config = Config::read(&source.first_of(&["config.json"], report)?)?;
+        let config = source.config(report)?;
         let mut needs = Self::from_config(name, &config, settings)?;
-        needs.count_files(&source, report)?;
+        needs.count_files(&source, Index::fetch(&source, report)?.as_ref());
         Ok(needs)
     }
 
@@ -57,7 +50,7 @@ impl Needs {
             let (config, source) = (Config::default().with_defaults(values), Source::new(&name)?);
             let mut needs = Self::from_config(&name, &config, settings)?;
             needs.disk_bytes = config.optional("total_size")?.unwrap_or(needs.disk_bytes);
-            needs.count_present(&source)?;
+            needs.count_present(&source, Index::present(&source)?.as_ref());
             Ok(needs)
         };
         known.into_iter().map(needs).collect()
@@ -65,8 +58,8 @@ impl Needs {
 
     /// Also refuses whatever is wrong with the config.
     pub(crate) fn from_config(name: &str, config: &Config, settings: &Settings) -> Result<Self> {
-        let (family, checkpoint): (String, _) =
-            (config.required("model_type")?, Checkpoint::assumed(&config.text_part()?)?);
+        let family: String = config.required("model_type")?;
+        let checkpoint = Checkpoint::assumed(&config.text_part()?)?;
         let loader = Loader::new(&checkpoint, &settings.backend, settings.precision);
         let (model, weights) = families::build(&family, config, &loader)?;
         let sizes = Sizes::of(&model, &weights, &settings.backend);
@@ -80,52 +73,44 @@ impl Needs {
             resident_bytes: sizes.resident_bytes(),
             streamed_bytes: sizes.streamed_bytes(),
             limit_bytes: settings.memory_limit(&sizes)?,
+            sizes,
         })
     }
 
     /// An index knows the size of its shards, where a config only gives that of the tensors that are run.
-    pub(crate) fn count_files(&mut self, source: &Source, report: Report) -> Result<()> {
-        if source.present(SINGLE_FILE).is_none()
-            && let [Some(index)] = source.any_of([INDEX_FILE], report)?
-        {
-            let metadata = Config::read(&index)?.section("metadata")?.unwrap_or_default();
-            self.disk_bytes =
-                metadata.optional::<f64>("total_size")?.map_or(self.disk_bytes, |size| size as usize);
-        }
-        self.count_present(source)
+    pub(crate) fn count_files(&mut self, source: &Source, index: Option<&Index>) {
+        self.disk_bytes = index.and_then(|index| index.stated_bytes).unwrap_or(self.disk_bytes);
+        self.count_present(source, index);
     }
 
-    fn count_present(&mut self, source: &Source) -> Result<()> {
-        let files = match source.present(INDEX_FILE).filter(|_| source.present(SINGLE_FILE).is_none()) {
-            Some(index) => shards(&index)?,
-            None => [SINGLE_FILE.into()].into(),
+    /// Once every file is here, their lengths replace the estimate.
+    fn count_present(&mut self, source: &Source, index: Option<&Index>) {
+        let length = |file: &str| Some(source.present(file)?.metadata().ok()?.len() as usize);
+        let lengths: Vec<Option<usize>> = match index {
+            Some(index) => index.shards.iter().map(|shard| length(shard)).collect(),
+            None => vec![length(SINGLE_FILE)],
         };
-        let sizes: Vec<usize> = files
-            .iter()
-            .filter_map(|file| Some(source.present(file)?.metadata().ok()?.len() as usize))
-            .collect();
-        if sizes.len() == files.len() {
-            self.disk_bytes = sizes.iter().sum();
+        let present_bytes = lengths.iter().flatten().sum();
+        if lengths.iter().all(Option::is_some) {
+            self.disk_bytes = present_bytes;
         }
         self.free_disk_bytes = source.free_cache_bytes();
         self.download_bytes =
-            self.free_disk_bytes.map_or(0, |_| self.disk_bytes.saturating_sub(sizes.iter().sum()));
-        Ok(())
+            self.free_disk_bytes.map_or(0, |_| self.disk_bytes.saturating_sub(present_bytes));
     }
 
     pub fn fit(&self) -> Fit {
-        match self.limit_bytes {
-            limit if limit < self.streamed_bytes => Fit::LacksMemory,
-            _ if self.free_disk_bytes.is_some_and(|free| free < self.download_bytes) => Fit::LacksDisk,
-            limit if limit < self.resident_bytes => Fit::Streamed,
-            _ => Fit::Resident,
+        let lacks_disk = self.free_disk_bytes.is_some_and(|free| free < self.download_bytes);
+        match self.sizes.fit(self.limit_bytes) {
+            Fit::Resident | Fit::Streamed if lacks_disk => Fit::LacksDisk,
+            fit => fit,
         }
     }
 
     /// Refuses a download that would be in vain.
     pub(crate) fn check_download(&self) -> Result<()> {
         if self.download_bytes > 0 {
-            check_limit(self.limit_bytes, self.streamed_bytes)?;
+            self.sizes.check_limit(self.limit_bytes)?;
         }
         ensure!(
             self.fit() != Fit::LacksDisk,

@@ -1,20 +1,15 @@
 //! A model without its weights: the geometry and the tokenizer that imported routing is read with.
 
-use crate::architecture::MAX_LAYERS;
+use crate::architecture::{check_experts, check_layers};
 use crate::config::Config;
 use crate::source::{Source, canonical_name};
-use crate::tokenizer::{BeginningOfText, Tokenizer};
-use crate::{MAX_TOKENS, Report, families};
+use crate::{MAX_TOKENS, Report, Speller, families};
 use anyhow::{Context, Result, ensure};
 use routescope_shared::api::ModelInfo;
-use routescope_shared::geometry::{Geometry, MAX_EXPERTS};
+use routescope_shared::geometry::Geometry;
 use routescope_shared::imported::{IMPORTED, Shape};
 use routescope_shared::routing::{RoutingRule, Scoring};
 use serde_json::Value;
-use std::collections::HashSet;
-use std::ops::Range;
-use std::path::Path;
-use std::sync::OnceLock;
 
 /// The keys under which families give each number.
 const EXPERTS: [&str; 4] = ["n_routed_experts", "num_experts", "num_local_experts", "moe_num_experts"];
@@ -33,7 +28,7 @@ impl Outline {
     /// Reads `config.json` of a folder or a hub id, and `tokenizer.json` if it is wanted and there.
     pub fn read(name: &str, wants_tokenizer: bool, report: Report) -> Result<Self> {
         let mut source = Source::new(name)?;
-        let config = Config::read(&source.first_of(&["config.json"], report)?)?;
+        let config = source.config(report)?;
         let family: String = config.required("model_type")?;
         let (geometry, width, vocabulary) = match families::architecture(&family, &config) {
             Ok(model) => (model.geometry, model.width, model.vocabulary),
@@ -71,11 +66,8 @@ impl Outline {
             rule.with_context(|| format!("the model {name} has no routed experts"))?;
         let Geometry { layers, experts, .. } = geometry;
         ensure!((1..=experts).contains(&top_k), "a router cannot choose {top_k} of {experts} experts");
-        ensure!(
-            experts <= MAX_EXPERTS,
-            "the model has {experts} experts a layer, and the limit is {MAX_EXPERTS}"
-        );
-        ensure!(layers <= MAX_LAYERS, "the model has {layers} layers, and the limit is {MAX_LAYERS}");
+        check_experts(experts)?;
+        check_layers(layers)?;
         ensure!(route_scale.is_finite() && route_scale > 0.0, "the route scale must be above 0");
         let info = ModelInfo {
             name: canonical_name(name),
@@ -134,63 +126,4 @@ fn geometry_of(config: &Config) -> Result<Geometry> {
         experts,
         rule: Some(rule),
     })
-}
-
-/// Turns the token ids that a server returned into text.
-pub struct Speller {
-    tokenizer: Tokenizer,
-    /// By id, filled as they are met.
-    spellings: Vec<OnceLock<String>>,
-    controls: HashSet<u32>,
-}
-
-impl Speller {
-    /// No tokenizer has this many tokens.
-    pub const MAX_VOCABULARY: usize = 1 << 20;
-
-    pub fn read(path: &Path) -> Result<Self> {
-        let tokenizer = Tokenizer::read(path, BeginningOfText::Tokenizer, None)?;
-        let added: Vec<Value> = Config::read(path)?.optional("added_tokens")?.unwrap_or_default();
-        let is_control =
-            |token: &&Value| token["content"].as_str().is_some_and(|text| text.starts_with(['<', '[']));
-        let controls =
-            added.iter().filter(is_control).filter_map(|token| token["id"].as_u64()?.try_into().ok());
-        Ok(Self {
-            tokenizer,
-            spellings: vec![OnceLock::new(); Self::MAX_VOCABULARY],
-            controls: controls.collect(),
-        })
-    }
-
-    pub fn tokenize(&self, text: &str) -> Result<Vec<u32>> {
-        Ok(self.tokenizer.tokenize(text)?.ids)
-    }
-
-    /// Whether it is a marker such as a chat template puts around a message.
-    pub fn is_control(&self, id: u32) -> bool {
-        self.controls.contains(&id)
-    }
-
-    /// The text, with control tokens spelled out, and each token's bytes in it. Tokens that split a character
-    /// share its bytes.
-    pub fn spell(&self, ids: &[u32]) -> (String, Vec<Range<usize>>) {
-        // Bytes that never come to a whole character end a run all the same.
-        const LONGEST_RUN: usize = 16;
-        let (mut text, mut offsets) = (String::new(), Vec::with_capacity(ids.len()));
-        while let Some(&id) = ids.get(offsets.len()) {
-            let (rest, start) = (&ids[offsets.len()..], text.len());
-            let alone = self
-                .spellings
-                .get(id as usize)
-                .map_or("", |own| own.get_or_init(|| self.tokenizer.spelling(id)));
-            let mut run = 1;
-            text += alone;
-            while text[start..].ends_with(char::REPLACEMENT_CHARACTER) && run < rest.len().min(LONGEST_RUN) {
-                run += 1;
-                text.replace_range(start.., &self.tokenizer.decode(&rest[..run]));
-            }
-            offsets.extend(std::iter::repeat_n(start..text.len(), run));
-        }
-        (text, offsets)
-    }
 }

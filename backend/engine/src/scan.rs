@@ -9,9 +9,9 @@ use candle_core::Tensor;
 use rayon::prelude::*;
 use routescope_kernels::{Past, Positions, Summary, blocks, highest, rows_of};
 use routescope_shared::edits::Edits;
+use routescope_shared::specimens::LENS_TOKENS;
 use std::ops::Range;
 
-pub const LENS_TOKENS: usize = 8;
 /// Specimens whose lenses are one product with the head.
 const LENS_BATCH: usize = 48;
 
@@ -87,8 +87,7 @@ impl Model {
             self.past_bytes(reference.longest).max().unwrap_or(0) * (1 + reference.body.lengths.len());
         let batch_size =
             (self.pass_rows(token_work) / tokens).min(self.plan.held_bytes / past_bytes).clamp(1, LENS_BATCH);
-        let _memory =
-            (self.hold(batch_size * tokens, 0), self.weights.residency.hold(batch_size * past_bytes));
+        let _memory = self.hold_with_pasts(batch_size * tokens, batch_size * past_bytes);
 
         let mut results = vec![None; steerings.len()];
         for specimens in order.chunks(LENS_BATCH) {

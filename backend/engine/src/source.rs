@@ -1,5 +1,6 @@
 //! Where a model's files are: a folder or the hub.
 
+use crate::config::Config;
 use crate::hub::Hub;
 use crate::{Report, revision};
 use anyhow::{Context, Result};
@@ -28,6 +29,10 @@ impl Source {
     pub fn new(name: &str) -> Result<Self> {
         let hub = if Path::new(name).is_dir() { None } else { Some(Hub::new(name)?) };
         Ok(Self { name: name.into(), hub, used: Vec::new() })
+    }
+
+    pub fn config(&mut self, report: Report) -> Result<Config> {
+        Config::read(&self.first_of(&["config.json"], report)?)
     }
 
     /// The local path of the first of these files that the model has.

@@ -8,10 +8,7 @@ use super::Built;
 use crate::feed_forward::{Choice, FeedForward, NUMBERED, Routed};
 use crate::mixers::{Compression, LatentHeads};
 use crate::weights::{Layer, Weights};
-use crate::{
-    architecture::Architecture, config::Config, junction::Junction, loader::Loader, residency::Role,
-    rope::Rope,
-};
+use crate::{architecture::Architecture, config::Config, junction::Junction, loader::Loader, rope::Rope};
 use anyhow::{Context, Result, bail};
 use candle_core::Tensor;
 use routescope_kernels::{Format, Streams};
@@ -66,6 +63,7 @@ pub(super) fn architecture(config: &Config) -> Result<Architecture> {
     }
     let mut model = Architecture::routed(config)?;
     model.streams = config.size("hc_mult")?;
+    model.activation_limit = config.positive("swiglu_limit", None)?;
     let (geometry, route_scale) = (&mut model.geometry, config.positive("routed_scaling_factor", None)?);
     geometry.rule =
         geometry.rule.map(|rule| RoutingRule { scoring: Scoring::SqrtSoftplus, route_scale, ..rule });
@@ -120,6 +118,7 @@ fn ropes(config: &Config, head_width: usize) -> Result<[Rope; 2]> {
     if Rope::is_stretched(&far, "yarn")? {
         far_rope.stretch_as_yarn(&far, far_base)?;
     }
+    // Called for its refusal: these layers are never stretched.
     Rope::is_stretched(&near, "default")?;
     Ok([Rope::new(turned, near.positive("rope_theta", None)?)?, far_rope])
 }
@@ -145,15 +144,13 @@ fn junction(
     prefix: &str,
     logits: &[usize],
 ) -> Result<Junction> {
-    let (mut junction, loader, total) =
-        (Junction::new(loader, model, norm)?, loader.under(prefix), logits.iter().sum());
-    let scales = loader.values("scale", &[logits.len()])?.to_vec1::<f32>()?.into_iter().zip(logits);
+    let mut junction = Junction::new(loader, model, norm)?;
+    let (loader, total) = (loader.under(prefix), logits.iter().sum());
+    let by_kind = loader.values("scale", &[logits.len()])?.to_vec1::<f32>()?.into_iter().zip(logits);
+    let scales = by_kind.flat_map(|(scale, &count)| std::iter::repeat_n(scale, count));
     let streams = Streams {
         count: model.streams,
-        scales: Tensor::from_iter(
-            scales.flat_map(|(scale, &count)| std::iter::repeat_n(scale, count)),
-            loader.device(),
-        )?,
+        scales: Tensor::from_iter(scales, loader.device())?,
         offsets: loader.constant("base", &[total])?,
         norm_epsilon: model.norm_epsilon,
         epsilon: config.positive("hc_eps", None)?,
@@ -170,28 +167,29 @@ pub(super) fn feed_forward(
     model: &Architecture,
     expert_format: Option<Format>,
 ) -> Result<FeedForward> {
-    let (neurons, limit) = (config.size("moe_intermediate_size")?, config.positive("swiglu_limit", None)?);
-    let (experts, top_k) = (model.geometry.experts, model.geometry.top_k());
-    let mut routed = Routed::find(&block.quantised(expert_format), model, neurons, NUMBERED, limit)?;
-    let shared = block.under("shared_experts.").stored_mlp(NUMBERED, model.width, neurons)?;
-    routed.shared = Some(block.mlp(&[shared], Role::Common, limit)?);
+    let neurons = config.size("moe_intermediate_size")?;
+    let mut routed = Routed::find(&block.quantised(expert_format), model, neurons, NUMBERED)?;
+    routed.add_shared(&block.under("shared_experts."), model, neurons, NUMBERED)?;
     routed.choice = if model.geometry.hashed_layers.contains(&(block.stage as u16)) {
-        let expert = |id: i64| {
-            let known = u16::try_from(id).ok().filter(|&id| usize::from(id) < experts);
-            known.with_context(|| {
-                format!("tid2eid of layer {} names the expert {id}, which does not exist", block.stage)
-            })
-        };
-        Choice::Hashed(
-            block
-                .integers("gate.tid2eid", [model.vocabulary, top_k])?
-                .into_iter()
-                .map(expert)
-                .collect::<Result<_>>()?,
-        )
+        Choice::Hashed(expert_table(block, model)?)
     } else {
         // The released biases lie near 9, where bf16 would round 256 values to 5.
-        Choice::Biased(block.values("gate.bias", &[experts])?.to_vec1()?)
+        Choice::Biased(block.values("gate.bias", &[model.geometry.experts])?.to_vec1()?)
     };
     Ok(FeedForward::Routed(routed))
+}
+
+/// `[vocabulary, top_k]`: the experts of each token in a hashed layer.
+fn expert_table(block: &Loader, model: &Architecture) -> Result<Vec<u16>> {
+    let expert = |id: i64| {
+        let known = u16::try_from(id).ok().filter(|&id| usize::from(id) < model.geometry.experts);
+        known.with_context(|| {
+            format!("tid2eid of layer {} names the expert {id}, which does not exist", block.stage)
+        })
+    };
+    block
+        .integers("gate.tid2eid", [model.vocabulary, model.geometry.top_k()])?
+        .into_iter()
+        .map(expert)
+        .collect()
 }

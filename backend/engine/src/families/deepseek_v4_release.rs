@@ -2,7 +2,7 @@
 //! `--ignored`, when `ROUTESCOPE_REFERENCE` names a folder that has them under `configs`.
 
 use super::deepseek_v4;
-use crate::checkpoint::Checkpoint;
+use crate::checkpoint::{Checkpoint, Index};
 use crate::{
     Backend, BeginningOfText, Isa, Needs, Precision, Settings, config::Config, loader::Loader, source::Source,
 };
@@ -13,22 +13,24 @@ use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-fn shared(path: &str) -> PathBuf {
+fn reference(path: &str) -> PathBuf {
     Path::new(&std::env::var("ROUTESCOPE_REFERENCE").unwrap()).join("configs").join(path)
 }
 
 fn release(file: &str) -> Vec<u8> {
-    fs::read(shared("DeepSeek-V4-Flash-0731").join(file)).unwrap()
+    fs::read(reference("DeepSeek-V4-Flash-0731").join(file)).unwrap()
 }
 
 fn config_with(changes: Value) -> Config {
     Config::default()
         .with_defaults(changes)
-        .or(&Config::read(&shared("DeepSeek-V4-Flash-0731/config.json")).unwrap())
+        .or(&Config::read(&reference("DeepSeek-V4-Flash-0731/config.json")).unwrap())
 }
 
 fn open(folder: &Path) -> Checkpoint {
-    Checkpoint::open(&mut Source::new(folder.to_str().unwrap()).unwrap(), &mut |_| Ok(())).unwrap()
+    let mut source = Source::new(folder.to_str().unwrap()).unwrap();
+    let index = Index::present(&source).unwrap();
+    Checkpoint::open(&mut source, index, &mut |_| Ok(())).unwrap()
 }
 
 fn cpu() -> Backend {
@@ -129,7 +131,7 @@ fn the_known_models_have_the_sizes_of_their_released_configs() {
         ("Mixtral", "other/mistralai--Mixtral-8x7B-v0.1_config.json"),
         ("OLMoE", "transcribed/OLMoE-1B-7B-0924_config.json"),
     ] {
-        let released = Needs::from_config(name, &Config::read(&shared(file)).unwrap(), &settings).unwrap();
+        let released = Needs::from_config(name, &Config::read(&reference(file)).unwrap(), &settings).unwrap();
         let ours = known.iter().find(|needs| needs.name.contains(name)).unwrap();
         assert_eq!(
             (&ours.geometry, ours.resident_bytes),
@@ -137,7 +139,10 @@ fn the_known_models_have_the_sizes_of_their_released_configs() {
             "{name}"
         );
     }
-    let refusal =
-        Needs::from_config("", &Config::read(&shared("DeepSeek-V4.1-Flash/config.json")).unwrap(), &settings);
+    let refusal = Needs::from_config(
+        "",
+        &Config::read(&reference("DeepSeek-V4.1-Flash/config.json")).unwrap(),
+        &settings,
+    );
     assert!(refusal.unwrap_err().to_string().contains("\"deepseek_v41\" is not supported"));
 }

@@ -3,7 +3,7 @@
 
 use super::Built;
 use crate::architecture::{Architecture, Scales};
-use crate::feed_forward::{FeedForward, Routed};
+use crate::feed_forward::{FeedForward, Routed, fused_experts};
 use crate::{config::Config, loader::Loader, mixers::Heads, weights::Weights};
 use anyhow::Result;
 
@@ -27,8 +27,8 @@ pub fn build(config: &Config, loader: &Loader) -> Result<Built> {
         ]
         .map(|names| block.pick(&names));
         let router = block.tensor(router, &[model.geometry.experts, model.width])?;
-        let experts = Routed::fused(&block, &model, neurons, [gate_up, down])?;
-        Ok((mixer, FeedForward::Routed(Routed::new(&block, &model, router, &experts, f32::INFINITY)?)))
+        let experts = fused_experts(&block, &model, neurons, [gate_up, down])?;
+        Ok((mixer, FeedForward::Routed(Routed::new(&block, &model, router, &experts)?)))
     })?;
     Ok((model, weights))
 }

@@ -15,7 +15,7 @@ pub fn build(config: &Config, loader: &Loader) -> Result<Built> {
     let weights = Weights::find(loader, &model, |layer| {
         let (mixer, block) =
             (heads.find(layer, &model)?, layer.under(layer.pick(&["block_sparse_moe.", "mlp."])));
-        Ok((mixer, FeedForward::Routed(Routed::find(&block, &model, neurons, NUMBERED, f32::INFINITY)?)))
+        Ok((mixer, FeedForward::Routed(Routed::find(&block, &model, neurons, NUMBERED)?)))
     })?;
     Ok((model, weights))
 }

@@ -17,7 +17,7 @@ pub fn build(config: &Config, loader: &Loader) -> Result<Built> {
     let neurons = config.size("intermediate_size")?;
     let weights = Weights::find(loader, &model, |layer| {
         let (mixer, block) = (heads.find(layer, &model)?, layer.under("mlp."));
-        Ok((mixer, FeedForward::Routed(Routed::find(&block, &model, neurons, PROJECTIONS, f32::INFINITY)?)))
+        Ok((mixer, FeedForward::Routed(Routed::find(&block, &model, neurons, PROJECTIONS)?)))
     })?;
     Ok((model, weights))
 }

@@ -33,7 +33,7 @@ fn build(config: &Config, loader: &Loader, model: Architecture) -> Result<Built>
             return Ok((mixer, FeedForward::dense(layer, &model, config.size("intermediate_size")?)?));
         }
         let (block, neurons) = (layer.under("mlp."), config.size("moe_intermediate_size")?);
-        Ok((mixer, FeedForward::Routed(Routed::find(&block, &model, neurons, PROJECTIONS, f32::INFINITY)?)))
+        Ok((mixer, FeedForward::Routed(Routed::find(&block, &model, neurons, PROJECTIONS)?)))
     })?;
     Ok((model, weights))
 }

@@ -4,7 +4,7 @@
 use super::Built;
 use crate::feed_forward::{FeedForward, PROJECTIONS, Routed};
 use crate::mixers::{DeltaHeads, HeadNorms, Heads};
-use crate::{architecture::Architecture, config::Config, loader::Loader, residency::Role, weights::Weights};
+use crate::{architecture::Architecture, config::Config, loader::Loader, weights::Weights};
 use anyhow::Result;
 use serde::Deserialize;
 use serde_json::json;
@@ -28,9 +28,8 @@ pub fn routed(config: &Config, loader: &Loader) -> Result<Built> {
         (config.size("moe_intermediate_size")?, config.size("shared_expert_intermediate_size")?);
     build(config, loader, Architecture::routed(config)?, |layer, model| {
         let block = layer.under("mlp.");
-        let mut routed = Routed::find(&block, model, neurons, PROJECTIONS, f32::INFINITY)?;
-        let shared = block.under("shared_expert.").stored_mlp(PROJECTIONS, model.width, shared_neurons)?;
-        routed.shared = Some(block.mlp(&[shared], Role::Common, f32::INFINITY)?);
+        let mut routed = Routed::find(&block, model, neurons, PROJECTIONS)?;
+        routed.add_shared(&block.under("shared_expert."), model, shared_neurons, PROJECTIONS)?;
         routed.shared_gate =
             Some(block.exact_matrix(block.linear("shared_expert_gate", 1, model.width)?)?);
         Ok(FeedForward::Routed(routed))

@@ -20,7 +20,7 @@ pub struct Heads {
     rope: Rope,
     /// On query-key products.
     pub scale: f32,
-    pub norms: Option<HeadNorms>,
+    norms: Option<HeadNorms>,
     /// Whether each head's query is followed by a gate for its output. Such heads may be rotated in part.
     is_gated: bool,
 }
@@ -93,7 +93,7 @@ impl Heads {
             projection: loader.matrix(rows)?,
             norms,
             norm_epsilon: model.norm_epsilon,
-            output: loader.matrix(vec![loader.linear("o_proj", model.width, queries)?])?,
+            output: loader.linear_matrix("o_proj", model.width, queries)?,
         }))
     }
 }

@@ -72,7 +72,7 @@ impl DeltaHeads {
         Ok(Box::new(Layer {
             projection,
             net,
-            output: loader.matrix(vec![loader.linear("out_proj", model.width, values)?])?,
+            output: loader.linear_matrix("out_proj", model.width, values)?,
         }))
     }
 }

@@ -104,6 +104,15 @@ fn only_chatting_needs_a_template() {
 }
 
 #[test]
+fn a_config_may_give_minus_one_for_no_beginning_of_text() {
+    let config = std::fs::read_to_string(fixture("llama/config.json")).unwrap();
+    let changed = config.replace(r#""bos_token_id": 0"#, r#""bos_token_id": -1"#);
+    assert_ne!(changed, config);
+    let folder = llama_with(&[("config.json", Some(&changed))]);
+    assert_eq!(open(folder.path()).tokenize("Hi").unwrap(), open(&fixture("llama")).tokenize("Hi").unwrap());
+}
+
+#[test]
 fn a_changed_template_changes_a_folders_revision() {
     let revision = |files: &[_]| open(llama_with(files).path()).info.revision;
     assert_eq!(revision(&[]), open(&fixture("llama")).info.revision);
