@@ -29,13 +29,13 @@ def main() -> None:
     )
     args = parser.parse_args()
     workload = workload_from(args)
-    peers = transformers(workload, args.batches, args.dtype)
+    peers = transformers_peers(workload, args.batches, args.dtype)
     if args.gguf:
         peers["llama.cpp"] = partial(llama_bench, args.gguf)
     print(json.dumps(benchmark(workload, args.rounds, peers)))
 
 
-def transformers(workload: Workload, batches: Sequence[int], dtype: str = "bfloat16") -> Programs:
+def transformers_peers(workload: Workload, batches: Sequence[int], dtype: str = "bfloat16") -> Programs:
     return {
         f"transformers, batch {size}": partial(workload.oracle, f"--dtype={dtype}", f"--batch={size}")
         for size in batches
@@ -45,7 +45,7 @@ def transformers(workload: Workload, batches: Sequence[int], dtype: str = "bfloa
 def llama_bench(gguf: Path) -> Report:
     """One prompt of 512 tokens on every core. It records nothing, and has logits for the last token only."""
     options = ["-p", "512", "-n", "0", "-r", "3", "-t", str(os.cpu_count()), "-o", "jsonl"]
-    report = run(["llama-bench", "-m", str(gguf), *options], {})
+    report = run(["llama-bench", "-m", str(gguf), *options])
     return report | {"tokens_per_s": report["avg_ts"]}
 
 
@@ -60,9 +60,9 @@ def benchmark(workload: Workload, rounds: int, peers: Programs) -> Report:
 
 
 def summarise(reports: dict[str, list[Report]], checkpoint_bytes: int) -> Report:
-    speeds = {name: [run["tokens_per_s"] for run in runs] for name, runs in reports.items()}
+    speeds = {name: [report["tokens_per_s"] for report in runs] for name, runs in reports.items()}
     medians = {name: median(values) for name, values in speeds.items()}
-    peaks = {name: max(run["peak_bytes"] for run in runs) for name, runs in reports.items()}
+    peaks = {name: max(report["peak_bytes"] for report in runs) for name, runs in reports.items()}
     print(f"\n{'tokens/s':24}{'median':>10}{'least':>10}{'most':>10}{'peak RSS':>12}")
     for name, values in speeds.items():
         figures = "".join(f"{value:10,.0f}" for value in (medians[name], min(values), max(values)))

@@ -13,7 +13,8 @@ from dataclasses import replace
 from pathlib import Path
 from statistics import mean
 
-from programs import BINARY, Report, Workload, model_folder, run, workload_parser
+from passages import Record, read_records, write_records
+from programs import Report, Workload, model_folder, run_routescope, workload_parser
 
 GROUP = "L12e16,L13e6,L14e21,L17e3,L19e8,L23e11"
 
@@ -26,27 +27,28 @@ def main() -> None:
     parser.add_argument("--every", type=int, default=1, help="time the peer on every Nth arm, and scale up")
     args = parser.parse_args()
     workload = Workload(model_folder(args.model), [], args.device)
-    lines = digitless_lines(args.passages, args.limit)
+    records = digitless_records(args.passages, args.limit)
     options = ["--group", args.group, "--controls", str(args.controls)]
-    print(json.dumps(benchmark_ablation(workload, lines, options, args.batch, args.every)))
+    print(json.dumps(benchmark_ablation(workload, records, options, args.batch, args.every)))
 
 
-def digitless_lines(passages: Path, limit: int | None) -> list[str]:
-    lines = [line for line in passages.read_text(encoding="utf-8").splitlines() if line.strip()]
-    return [line for line in lines if not any(map(str.isnumeric, json.loads(line)["text"]))][:limit]
+def digitless_records(passages: Path, limit: int | None) -> list[Record]:
+    return [record for record in read_records(passages) if not any(map(str.isnumeric, record["text"]))][
+        :limit
+    ]
 
 
 def benchmark_ablation(
-    workload: Workload, lines: list[str], options: list[str], batch: int, every: int
+    workload: Workload, records: list[Record], options: list[str], batch: int, every: int
 ) -> Report:
-    """On the labelled `lines`, in place of the workload's texts."""
-    workload = replace(workload, texts=[json.loads(line)["text"] for line in lines])
-    ours = ablate(workload, lines, options)
+    """On the labelled `records`, in place of the workload's texts."""
+    workload = replace(workload, texts=[record["text"] for record in records])
+    ours = ablate(workload, records, options)
     arms = ours["arms"]
     print(f"routescope: {len(arms)} arms on {ours['tokens']:,} tokens in {ours['seconds']:.1f} s", flush=True)
     times = []
     for arm in arms[::every]:
-        times.append(workload.oracle("--dtype=bfloat16", f"--batch={batch}", *edit(arm))["seconds"])
+        times.append(workload.oracle("--dtype=bfloat16", f"--batch={batch}", *edit_options(arm))["seconds"])
         print(f"transformers: {arm['arm']} in {times[-1]:.1f} s", flush=True)
     theirs = mean(times) * len(arms)
     summary = {"arms": len(arms), "peer_arms_timed": len(times), "tokens": ours["tokens"]}
@@ -54,16 +56,15 @@ def benchmark_ablation(
     return summary | seconds | {"peak_bytes": ours["peak_bytes"]}
 
 
-def ablate(workload: Workload, lines: list[str], options: list[str]) -> Report:
+def ablate(workload: Workload, records: list[Record], options: list[str]) -> Report:
     """In a new lab, where nothing is stored already."""
     with tempfile.TemporaryDirectory() as scratch:
-        corpus = Path(scratch, "passages.jsonl")
-        corpus.write_text("\n".join(lines), encoding="utf-8")
-        common = ["--model", str(workload.model), "--device", workload.device, "--lab", f"{scratch}/lab"]
-        return run([str(BINARY), "experiment", "ablation", str(corpus), "--json", *common, *options], {})
+        corpus = write_records(Path(scratch, "passages.jsonl"), records)
+        model = ["--model", str(workload.model), "--device", workload.device]
+        return run_routescope(Path(scratch, "lab"), ["experiment", "ablation", str(corpus), *model, *options])
 
 
-def edit(arm: Report) -> list[str]:
+def edit_options(arm: Report) -> list[str]:
     if arm["arm"] in ("Baseline", "Sham"):
         return []
     return ["--mask" if arm["arm"] == "Mask" else "--ablate", arm["experts"].replace(" ", ",")]

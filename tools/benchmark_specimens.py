@@ -14,8 +14,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from statistics import median
 
-from passages import ROOT, write_texts
-from programs import BINARY, Report, Workload, run, workload_from, workload_parser
+from passages import write_texts
+from programs import Report, Workload, run_routescope, run_tool, workload_from, workload_parser
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 PROMPT = "Describe a walk along a river, in as much detail as you can."
@@ -56,14 +56,13 @@ class Pair:
         ]
 
     def ours(self, precision: str, *arguments: str) -> Report:
-        common = ["--lab", str(self.scratch / precision), "--precision", precision, "--json"]
-        model = ["--model", self.workload.name, "--device", self.workload.device]
-        return run([str(BINARY), "specimens", *arguments, *common, *model], {})
+        model = ["--model", self.workload.name, "--device", self.workload.device, "--precision", precision]
+        return run_routescope(self.scratch / precision, ["specimens", *arguments, *model])
 
     def theirs(self, dtype: str, job: str, *arguments: str) -> Report:
-        script = [sys.executable, str(ROOT / "tools/specimen_oracle.py"), job, str(self.workload.model)]
+        inputs = [str(self.workload.model), self.passages]
         options = ["--dtype", dtype, "--device", self.workload.device]
-        return run([*script, self.passages, *arguments, *options], {"HF_HUB_DISABLE_PROGRESS_BARS": "1"})
+        return run_tool("specimen_oracle.py", [job, *inputs, *arguments, *options])
 
 
 def agrees(pair: Pair) -> bool:

@@ -32,18 +32,17 @@ from pathlib import Path
 from safetensors.numpy import load_file
 
 import benchmark_specimens as specimens
-from benchmark import benchmark, transformers
-from benchmark_ablation import benchmark_ablation, digitless_lines
-from check_parity import announce, busiest_experts, check_parity, closeness
+from benchmark import benchmark, transformers_peers
+from benchmark_ablation import benchmark_ablation, digitless_records
+from check_parity import busiest_experts, check_parity, closeness
 from passages import FIXTURES, ROOT, STARTER_PASSAGES, read_texts
 from programs import Report, Workload
+from verdicts import Verdict, announce
 
 CAPTURE_GOAL = 2.0
 CASES: dict[str, Report] = json.loads((FIXTURES / "reference/cases.json").read_text())
 FAMILIES = list(dict.fromkeys(case["model"] for case in CASES.values()))
 JOBS = ["tiny", "parity", "capture", "ablation", "scan", "generation"]
-
-Outcome = tuple[bool, str]
 
 
 @dataclass(frozen=True)
@@ -64,7 +63,7 @@ SIZES = {
 def main() -> None:
     args = parse_arguments()
     started = time.perf_counter()
-    outcomes: dict[str, Outcome] = {}
+    outcomes: dict[str, Verdict] = {}
     plan = {
         family: jobs
         for family in args.families
@@ -124,7 +123,7 @@ def write(family: str, folder: Path, args: argparse.Namespace) -> bool:
     return subprocess.run([*command, *["--tiny"] * args.tiny], check=False).returncode == 0
 
 
-def attempt(outcomes: dict[str, Outcome], name: str, job: Callable[[], Outcome]) -> None:
+def attempt(outcomes: dict[str, Verdict], name: str, job: Callable[[], Verdict]) -> None:
     print(f"\n== {name}", flush=True)
     started = time.perf_counter()
     try:
@@ -135,29 +134,22 @@ def attempt(outcomes: dict[str, Outcome], name: str, job: Callable[[], Outcome])
     outcomes[name] = passed, f"{text} ({time.perf_counter() - started:.0f} s)"
 
 
-def check_tiny(family: str, device: str) -> Outcome:
+def check_tiny(family: str, device: str) -> Verdict:
     workload = Workload(FIXTURES / family, read_texts(FIXTURES / "passages.jsonl"), device)
-    verdicts = [
-        verdict
-        for name, case in CASES.items()
-        if case["model"] == family
-        for verdict in closeness(
-            workload,
-            load_file(FIXTURES / f"reference/{name}.safetensors"),
-            case["bf16"],
-            name,
-            case["options"],
-        )
-    ]
+    verdicts: list[Verdict] = []
+    for name, case in CASES.items():
+        if case["model"] == family:
+            truth = load_file(FIXTURES / f"reference/{name}.safetensors")
+            verdicts += closeness(workload, truth, case["bf16"], name, case["options"])
     misses = [line for passed, line in verdicts if not passed]
     for line in misses:
         print(f"MISS  {line}", flush=True)
     return not misses, f"{len(verdicts) - len(misses)} of {len(verdicts)} figures hold"
 
 
-def run_job(job: str, family: str, workload: Workload, args: argparse.Namespace) -> Outcome:
+def run_job(job: str, family: str, workload: Workload, args: argparse.Namespace) -> Verdict:
     if job == "capture":
-        speedup = benchmark(workload, args.rounds, transformers(workload, args.batches))["speedup"]
+        speedup = benchmark(workload, args.rounds, transformers_peers(workload, args.batches))["speedup"]
         verdict = "meets" if speedup >= CAPTURE_GOAL else "is below"
         return True, f"{speedup:.2f}x transformers, which {verdict} the goal of {CAPTURE_GOAL:g}x"
     if job == "ablation":
@@ -186,9 +178,9 @@ def time_ablation(workload: Workload, args: argparse.Namespace) -> Report:
     if not candidates:
         sys.exit("An ablation needs a layer that is not routed by a table: raise --layers.")
     group = busiest_experts(workload.routescope_capture(), candidates)
-    lines = digitless_lines(STARTER_PASSAGES, limit=None)  # The first passages are all prose.
+    records = digitless_records(STARTER_PASSAGES, limit=None)  # The first passages are all prose.
     # Every arm costs transformers a whole pass, so it is timed on the first alone, which has no edit.
-    return benchmark_ablation(workload, lines, ["--group", group], args.batches[0], every=sys.maxsize)
+    return benchmark_ablation(workload, records, ["--group", group], args.batches[0], every=sys.maxsize)
 
 
 if __name__ == "__main__":

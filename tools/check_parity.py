@@ -8,21 +8,20 @@ bit-identical alone or batched, and on one thread or two.
 """
 
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from compare import Capture, Figures, compare, joined
 from programs import Workload, workload_from, workload_parser
+from verdicts import Verdict, announce
 
 EXACT_SAME_EXPERTS = 0.9999
 EXACT_ERROR = 0.001
 # One changed choice moves the rest of its token's figures. Among fewer tokens such events are
 # too few for their rates to be compared, so the check refuses to judge.
 LEAST_TOKENS = 400
-
-Verdict = tuple[bool, str]
 
 
 def main() -> None:
@@ -35,16 +34,6 @@ def main() -> None:
 
 def check_parity(workload: Workload, ablate: str | None = None) -> bool:
     return announce(verdicts(workload, ablate))
-
-
-def announce(checks: Iterable[Verdict]) -> bool:
-    """Prints each as it comes, and says whether all passed."""
-    results = []
-    for passed, line in checks:
-        print(f"{'ok  ' if passed else 'MISS'}  {line}", flush=True)
-        results.append(passed)
-    print(f"{sum(results)} of {len(results)} checks passed.")
-    return all(results)
 
 
 def verdicts(workload: Workload, ablate: str | None) -> Iterator[Verdict]:

@@ -13,8 +13,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-from check_parity import Verdict, announce
 from v4_layout import FLASH, Config, Entry, shards
+from verdicts import Verdict, announce
 
 PRUNED_EXPERTS = 160
 # The kinds in header-totals.json. A tensor is of the first that its name matches.
@@ -54,9 +54,8 @@ def verdicts(folder: Path) -> Iterator[Verdict]:
 
     sizes: defaultdict[str, list[int]] = defaultdict(list)
     for entry in (entry for shard in stored(config) for entry in shard):
-        sizes[next(kind for kind, pattern in KINDS.items() if re.search(pattern, entry.name))].append(
-            entry.size
-        )
+        kind = next(kind for kind, pattern in KINDS.items() if re.search(pattern, entry.name))
+        sizes[kind].append(entry.size)
     totals = json.loads((folder / "header-totals.json").read_text())["buckets"]
     for kind in KINDS:
         ours, theirs = (len(sizes[kind]), sum(sizes[kind])), (totals[kind]["tensors"], totals[kind]["bytes"])

@@ -6,6 +6,7 @@ import json
 import random
 import shutil
 import sys
+from collections.abc import Callable
 from contextlib import nullcontext, suppress
 from itertools import count
 from pathlib import Path
@@ -65,12 +66,12 @@ def write_fixture(name: str, seed: int) -> None:
     truths = {case: captured(source, TEXTS, options) for case, options in tiny.cases(name).items()}
     if tiny.specimens:
         file = "specimens.json" if name == "llama" else f"specimens-{name}.json"
-        write_compact(file, specimen_values(str(source), TEXTS[1:], tiny.specimens, tiny.endings))
+        write_compact(REFERENCE / file, specimen_values(str(source), TEXTS[1:], tiny.specimens, tiny.endings))
     for case, options in tiny.cases(name).items():
         save_capture(truths[case], REFERENCE / f"{case}.safetensors")
         bf16 = compare(truths[case], captured(source, TEXTS, options, "bfloat16"))
-        update("cases.json", case, {"model": name, "options": options, "bf16": bf16})
-    update("contract.json", name, contract(source))
+        update(REFERENCE / "cases.json", case, {"model": name, "options": options, "bf16": bf16}, write_json)
+    update(REFERENCE / "contract.json", name, contract(source), write_compact)
     if name == "granite":
         write_long_passage()
         write_lenses()
@@ -137,20 +138,15 @@ def write_long_passage() -> None:
 
 def write_lenses() -> None:
     jacobians = write_random_lens(REFERENCE / "lens.pt", [0, 1], TINY_GRANITE["hidden_size"])
-    write_compact("lenses.json", read_lenses(FIXTURES / "granite", TEXTS[0], jacobians))
+    write_compact(REFERENCE / "lenses.json", read_lenses(FIXTURES / "granite", TEXTS[0], jacobians))
 
 
-def write_compact(file: str, values: object) -> None:
-    (REFERENCE / file).write_text(json.dumps(values, separators=(",", ":")) + "\n")
+def write_compact(path: Path, values: object) -> None:
+    path.write_text(json.dumps(values, separators=(",", ":")) + "\n")
 
 
-def update(file: str, key: str, value: object) -> None:
-    path = REFERENCE / file
-    values = (json.loads(path.read_text()) if path.exists() else {}) | {key: value}
-    if file == "cases.json":
-        write_json(path, values)
-    else:
-        write_compact(file, values)
+def update(path: Path, key: str, value: object, write: Callable[[Path, object], None]) -> None:
+    write(path, (json.loads(path.read_text()) if path.exists() else {}) | {key: value})
 
 
 if __name__ == "__main__":

@@ -36,21 +36,16 @@ Observed = defaultdict[str, list[Tensor]]  # By name, a tensor [tokens, ...] for
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("model", help="a hub id or a folder")
-    parser.add_argument("passages", type=Path, help="JSON Lines")
+    add_input_arguments(parser)
     parser.add_argument("--out", metavar="FILE.safetensors")
     for edit, effect in [("--ablate", "chosen, and their output dropped"), ("--mask", "never chosen")]:
         parser.add_argument(edit, type=parse_experts, default={}, metavar="L20e3,L9e22", help=effect)
-    parser.add_argument("--dtype", default="float32", choices=["float32", "bfloat16"])
-    parser.add_argument("--device", default="cpu", choices=["cpu", "cuda"])
     parser.add_argument("--batch", type=int, default=1)
-    parser.add_argument("--limit", type=int, help="use only the first passages")
     args = parser.parse_args()
 
-    model = load_model(args.model, args.dtype, args.device)
-    sequences = [torch.tensor(ids) for ids in tokenize(args.model, read_texts(args.passages, args.limit))]
+    model, passages = load_inputs(args)
+    sequences = [torch.tensor(ids) for ids in passages]
     with torch.inference_mode():
-        model(sequences[0][None].to(model.device)).logits.cpu()  # Pages the weights in.
         # Margins are left out of a run that is only timed.
         observed = observe(model, args.ablate, args.mask, with_margins=args.out is not None)
         if args.device == "cuda":  # A GPU's first use of each shape would be much of so short a time.
@@ -62,6 +57,23 @@ def main() -> None:
         save_file({key: value.contiguous() for key, value in result.items()}, args.out)
     tokens = sum(map(len, sequences))
     print(json.dumps({"tokens": tokens, "seconds": seconds, "tokens_per_s": tokens / seconds}))
+
+
+def add_input_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", help="a hub id or a folder")
+    parser.add_argument("passages", type=Path, help="JSON Lines")
+    parser.add_argument("--dtype", default="float32", choices=["float32", "bfloat16"])
+    parser.add_argument("--device", default="cpu", choices=["cpu", "cuda"])
+    parser.add_argument("--limit", type=int, help="use only the first passages")
+
+
+def load_inputs(args: argparse.Namespace) -> tuple[Model, list[list[int]]]:
+    """The model, ready to be timed, and each passage's tokens."""
+    model = load_model(args.model, args.dtype, args.device)
+    sequences = tokenize(args.model, read_texts(args.passages, args.limit))
+    with torch.inference_mode():
+        model(torch.tensor(sequences[:1], device=model.device)).logits.cpu()  # Pages the weights in.
+    return model, sequences
 
 
 def parse_experts(text: str) -> ExpertsByLayer:

@@ -30,13 +30,12 @@ class Workload:
     name: str = ""  # As it was asked for, so that Routescope can fetch more of a hub model's files.
 
     def routescope(self, *options: str, threads: int | None = None) -> Report:
-        return run_routescope(str(self.model), self.texts, ["--device", self.device, *options], threads)
+        return capture_anew(str(self.model), self.texts, ["--device", self.device, *options], threads)
 
     def oracle(self, *options: str) -> Report:
         with tempfile.TemporaryDirectory() as scratch:
             passages = write_texts(Path(scratch, "passages.jsonl"), self.texts)
-            script = [sys.executable, str(ROOT / "tools/oracle.py"), str(self.model), str(passages)]
-            return run([*script, "--device", self.device, *options], {"HF_HUB_DISABLE_PROGRESS_BARS": "1"})
+            return run_tool("oracle.py", [str(self.model), str(passages), "--device", self.device, *options])
 
     def routescope_capture(self, *options: str, threads: int | None = None) -> Capture:
         with tempfile.TemporaryDirectory() as scratch:
@@ -73,37 +72,39 @@ def model_folder(model: str) -> Path:
     """Routescope downloads a hub model, so that both programs read the files of one commit."""
     if Path(model).is_dir():
         return Path(model)
-    commit = run_routescope(model, ["Hello."], [], quiet=False)["manifest"]["revision"]
+    commit = capture_anew(model, ["Hello."], [], quiet=False)["manifest"]["revision"]
     config = hf_hub_download(model.partition("@")[0], "config.json", revision=commit, local_files_only=True)
     return Path(config).parent
 
 
-def run_routescope(
+def capture_anew(
     model: str, texts: list[str], options: list[str], threads: int | None = None, quiet: bool = True
 ) -> Report:
-    """Capture into a new lab, where nothing is stored already."""
-    if not BINARY.exists():
-        sys.exit("Build Routescope first, with `./run --version`.")
+    """Into a new lab, where nothing is stored already."""
     with tempfile.TemporaryDirectory() as scratch:
         passages = write_texts(Path(scratch, "passages.jsonl"), texts)
-        command = [
-            str(BINARY),
-            "capture",
-            str(passages),
-            "--json",
-            "--model",
-            model,
-            "--lab",
-            f"{scratch}/lab",
-        ]
-        return run([*command, *options], {"RAYON_NUM_THREADS": str(threads)} if threads else {}, quiet)
+        arguments = ["capture", str(passages), "--model", model, *options]
+        return run_routescope(Path(scratch, "lab"), arguments, threads, quiet)
 
 
-def run(command: list[str], variables: dict[str, str], quiet: bool = True) -> Report:
+def run_routescope(lab: Path, arguments: list[str], threads: int | None = None, quiet: bool = True) -> Report:
+    if not BINARY.exists():
+        sys.exit("Build Routescope first, with `./run --version`.")
+    variables = {"RAYON_NUM_THREADS": str(threads)} if threads else {}
+    return run([str(BINARY), *arguments, "--json", "--lab", str(lab)], variables, quiet)
+
+
+def run_tool(script: str, arguments: list[str]) -> Report:
+    """Another script of this folder."""
+    command = [sys.executable, str(ROOT / "tools" / script), *arguments]
+    return run(command, {"HF_HUB_DISABLE_PROGRESS_BARS": "1"})
+
+
+def run(command: list[str], variables: dict[str, str] | None = None, quiet: bool = True) -> Report:
     """A quiet program's standard error is shown only if it fails."""
     with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as log:
         process = subprocess.Popen(
-            command, stdout=out, stderr=log if quiet else None, env=os.environ | variables
+            command, stdout=out, stderr=log if quiet else None, env=os.environ | (variables or {})
         )
         _, status, usage = os.wait4(process.pid, 0)
         process.returncode = os.waitstatus_to_exitcode(status)

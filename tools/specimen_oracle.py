@@ -17,15 +17,13 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import torch
 from torch import Tensor
 from transformers import PreTrainedTokenizerFast
 
-from oracle import Model, load_model, tokenize
-from passages import read_texts
+from oracle import Model, add_input_arguments, load_inputs
 
 LENS_TOKENS = 8
 
@@ -35,22 +33,15 @@ Report = dict[str, Any]
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("job", choices=["steer", "generate"])
-    parser.add_argument("model", help="a hub id or a folder")
-    parser.add_argument("passages", type=Path, help="JSON Lines")
+    add_input_arguments(parser)
     parser.add_argument("specimens", nargs="+", metavar="specimen")
     parser.add_argument("--prompt", help="for generate: the user's message")
     parser.add_argument("--tokens", type=int, default=64, help="for generate: the longest reply")
-    parser.add_argument("--dtype", default="float32", choices=["float32", "bfloat16"])
-    parser.add_argument("--device", default="cpu", choices=["cpu", "cuda"])
-    parser.add_argument("--limit", type=int, help="use only the first passages")
     args = parser.parse_args()
     if (args.job == "generate") != (args.prompt is not None):
         parser.error("generate needs --prompt, and steer takes none")
 
-    model = load_model(args.model, args.dtype, args.device)
-    sequences = tokenize(args.model, read_texts(args.passages, args.limit))
-    with torch.inference_mode():
-        model(torch.tensor(sequences[:1], device=model.device)).logits.cpu()  # Pages the weights in.
+    model, sequences = load_inputs(args)
     if args.job == "steer":
         report = steer(model, sequences, args.specimens)
     else:
