@@ -2,7 +2,7 @@
 
 use crate::lab::Lab;
 use crate::site::{self, Answer};
-use crate::ui::{Notice, Skeleton, remounted};
+use crate::ui::{Skeleton, failure_notice, remounted};
 use crate::url::{Parameters, query};
 use gloo_net::http::{Request, RequestBuilder, Response};
 use leptos::prelude::*;
@@ -147,14 +147,6 @@ pub fn when_ready<T: Send + Sync + 'static>(
     remounted(move || match &*value.read() {
         Remote::Loading => Skeleton().into_any(),
         Remote::Ready(value) => untrack(|| content(value.clone())),
-        Remote::Failed(failure) => {
-            let reason = failure.to_string();
-            view! {
-                <Notice title="This cannot be shown" failed=true>
-                    <p>{reason}</p>
-                </Notice>
-            }
-            .into_any()
-        }
+        Remote::Failed(failure) => failure_notice("This cannot be shown", failure.to_string()),
     })
 }

@@ -7,12 +7,11 @@ use crate::api::Labels;
 use crate::filter::label_in;
 use crate::geometry::Geometry;
 use crate::imported::Origin;
+use crate::verdict::LEAST_WORKS;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
 
 pub const SHUFFLES: usize = 200;
-/// With fewer works than this in a set, there are too few ways to shuffle them.
-const LEAST_WORKS: usize = 5;
 /// Beyond this many in a set, neighbouring units are shuffled together.
 const MOST_UNITS: usize = 100;
 

@@ -29,8 +29,10 @@ fn the_story_is_written_with_a_preview_and_says_what_would_stay_behind() {
     let typed = page.eval::<String>("new Promise(done => { const look = () => all('textarea')[0] ? done(all('textarea')[0].value) : setTimeout(look, 20); look() })");
     page.fill("textarea", &format!("## New <img src=x onerror=alert(1)>\n\n{typed}"));
     page.wait_for_text(".story h2", "New <img src=x");
-    // Someone else saves first, and nothing typed is lost.
+    // Someone else saves while the draft is put aside, and neither text is lost unasked.
     lab.set_story("Theirs.");
+    page.visit("?page=story&mode=edit");
+    page.wait_for_text(".story h2", "New <img src=x");
     page.press("form", "Save");
     page.wait_for_text(".refusal", "has changed since");
     page.visit("?page=story&mode=edit");

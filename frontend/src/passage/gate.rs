@@ -5,7 +5,7 @@ use crate::api::{Remote, remote};
 use crate::imported::only_totals;
 use crate::jobs::Awaited;
 use crate::lab::Lab;
-use crate::ui::{Notice, Skeleton, remounted};
+use crate::ui::{Notice, Skeleton, failure_notice, notice, remounted};
 use crate::url::Url;
 use leptos::prelude::*;
 use routescope_shared::api::PassageView;
@@ -62,33 +62,24 @@ pub fn PassageGate(
     opened: Opened,
     children: impl Fn(Arc<Captured>) -> AnyView + Send + Sync + 'static,
 ) -> impl IntoView {
-    let failed = |title: &str, reason: String| {
-        view! {
-            <Notice title failed=true>
-                <p>{reason}</p>
-            </Notice>
-        }
-        .into_any()
-    };
     opened.imply();
     let has_passage = Memo::new(move |_| opened.variant.read().is_some());
     let lab = Lab::get();
     let has_totals = Memo::new(move |_| lab.corpora.read().iter().any(|corpus| !corpus.has_tokens()));
     remounted(move || match (opened.captured.get(), &*opened.view.read()) {
         (Some(captured), _) => match captured.failure.get() {
-            Some(failure) => failed("The capture cannot be read", failure.to_string()),
+            Some(failure) => failure_notice("The capture cannot be read", failure.to_string()),
             None => untrack(|| children(captured)),
         },
         _ if !has_passage.get() && has_totals.get() => only_totals(),
         (None, Remote::Ready(passage)) if passage.imported.is_some() => only_totals(),
-        _ if !has_passage.get() => view! {
-            <Notice title="No passage yet">
-                <p>"Choose or paste a text to see which experts it uses."</p>
-            </Notice>
+        _ if !has_passage.get() => {
+            notice("No passage yet", "Choose or paste a text to see which experts it uses.")
         }
-        .into_any(),
         (None, Remote::Loading) => Skeleton().into_any(),
-        (None, Remote::Failed(failure)) => failed("This passage cannot be opened", failure.to_string()),
+        (None, Remote::Failed(failure)) => {
+            failure_notice("This passage cannot be opened", failure.to_string())
+        }
         (None, Remote::Ready(passage)) => view! { <Uncaptured passage=passage.clone() /> }.into_any(),
     })
 }
@@ -98,12 +89,7 @@ pub fn PassageGate(
 fn Uncaptured(passage: Arc<PassageView>) -> impl IntoView {
     let task = Task::CapturePassage(passage.variant.clone());
     let notice = match passage.rejection.as_deref().map(sentence) {
-        Some(reason) => view! {
-            <Notice title="This passage was rejected" failed=true>
-                <p>{reason}</p>
-            </Notice>
-        }
-        .into_any(),
+        Some(reason) => failure_notice("This passage was rejected", reason),
         None => view! {
             <Notice title="This passage is not captured yet">
                 <Awaited task action="Capture it now" />

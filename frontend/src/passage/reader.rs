@@ -4,7 +4,7 @@
 //! passage can have 32,768 of them.
 
 use super::Captured;
-use crate::theme::HUES;
+use crate::theme::hue_class;
 use crate::url::Url;
 use leptos::html;
 use leptos::prelude::*;
@@ -28,7 +28,7 @@ pub struct Tint {
 
 impl Tint {
     pub fn classes(self) -> String {
-        format!("hue-{} level-{}", self.hue % HUES, self.level)
+        format!("{} level-{}", hue_class(self.hue), self.level)
     }
 }
 

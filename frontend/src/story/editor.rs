@@ -12,12 +12,18 @@ use routescope_shared::story::Story;
 /// Of typing, before the preview follows.
 const PAUSE_MILLISECONDS: u32 = 300;
 const DRAFT_KEY: &str = "routescope-story";
+/// The version that the draft began from. A try at saving forgets it, so that one who has been told of a newer
+/// story can reload and save over that.
+const BASE_KEY: &str = "routescope-story-base";
 
 pub fn editor(story: &Story) -> impl IntoView + use<> {
-    let (lab, url, submission, version) = (Lab::get(), Url::get(), Submission::new(), story.version);
+    let (lab, url, submission) = (Lab::get(), Url::get(), Submission::new());
     // What is not saved survives a visit to another page, and a reload.
     let storage = || window().session_storage().ok().flatten();
-    let draft = storage().and_then(|own| own.get_item(DRAFT_KEY).ok()?);
+    let stored = move |key| storage()?.get_item(key).ok()?;
+    let forget = move |key| _ = storage().map(|own| own.remove_item(key));
+    let (draft, version) =
+        (stored(DRAFT_KEY), stored(BASE_KEY).and_then(|own| own.parse().ok()).unwrap_or(story.version));
     let (markdown, preview) =
         (RwSignal::new(draft.unwrap_or(story.markdown.clone())), RwSignal::new(story.blocks.clone()));
     Effect::new(move || {
@@ -33,13 +39,20 @@ pub fn editor(story: &Story) -> impl IntoView + use<> {
             }
         });
     });
-    let keep = move |event| _ = storage().map(|own| own.set_item(DRAFT_KEY, &event_target_value(&event)));
+    let keep = move |event| {
+        let Some(storage) = storage() else { return };
+        if stored(DRAFT_KEY).is_none() {
+            _ = storage.set_item(BASE_KEY, &version.to_string());
+        }
+        _ = storage.set_item(DRAFT_KEY, &event_target_value(&event));
+    };
     let leave = move || {
-        _ = storage().map(|own| own.remove_item(DRAFT_KEY));
+        [DRAFT_KEY, BASE_KEY].into_iter().for_each(forget);
         url.follow("?page=story");
     };
     let save = move |event: web_sys::SubmitEvent| {
         event.prevent_default();
+        forget(BASE_KEY);
         submission.send(Ok(Action::SaveStory { markdown: markdown.get(), version }), move |_| leave());
     };
     view! {
