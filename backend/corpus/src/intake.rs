@@ -1,7 +1,8 @@
 //! What happens to text after any reader: options are applied, and long text is cut.
 
-use crate::changes::{Changes, LEAD_BYTES};
-use crate::passage::{Passage, is_key, label, set_label, typed_value, verses_of};
+use crate::changes::Changes;
+use crate::label::{is_key, label, set_label, typed_value};
+use crate::passage::{Passage, verses_of};
 use crate::{Reference, cut};
 use anyhow::{Result, ensure};
 use routescope_shared::format::grouped;
@@ -70,13 +71,14 @@ impl Intake {
         let pieces: Vec<_> =
             cut::pieces(text, verses, limit.unwrap_or(PASSAGE_CHARACTERS)).take(MAX_PASSAGES + 1).collect();
         self.note_cuts(text, &pieces);
+        // Each piece gets its own.
+        if !verses_of(text, &labels).is_empty() {
+            set_label(&mut labels, "verses", Value::Null);
+        }
         for (index, piece) in pieces.iter().enumerate() {
             let (verses, mut labels) = (verses_within(text, verses, piece), labels.clone());
             if pieces.len() > 1 {
                 label_part(&mut labels, &verses, index + 1);
-            }
-            if verses.is_empty() && !verses_of(text, &labels).is_empty() {
-                set_label(&mut labels, "verses", Value::Null);
             }
             self.push(&text[piece.clone()], &verses, labels)?;
         }
@@ -114,18 +116,12 @@ impl Intake {
         let ends = [0].into_iter().chain(pieces.iter().map(|piece| piece.end));
         let starts = pieces.iter().map(|piece| piece.start).chain([text.len()]);
         for (end, start) in ends.zip(starts) {
-            let lead = &text[text.floor_char_boundary(end.saturating_sub(LEAD_BYTES))..end];
-            let tail = &text[start..text.ceil_char_boundary(start + LEAD_BYTES)];
-            let (description, cut) = if lead.is_empty() || tail.is_empty() {
+            let (description, cut) = if end == 0 || start == text.len() {
                 ("Trimmed white space at the start or end", "")
             } else {
                 ("Cut into passages, without the white space at each cut", " ✂ ")
             };
-            self.changes.note(
-                description,
-                &[lead, &text[end..start], tail].concat(),
-                &[lead, cut, tail].concat(),
-            );
+            self.changes.note_at(description, text, end..start, cut);
         }
     }
 }
@@ -137,7 +133,8 @@ fn verses_within(text: &str, verses: &[Verse], piece: &Range<usize>) -> Vec<Vers
         let span = [start, end].map(|byte| (byte - piece.start) as u32);
         (!text[start..end].trim().is_empty()).then_some(Verse { span, ..*verse })
     };
-    verses.iter().filter_map(clip).collect()
+    let from = verses.partition_point(|verse| verse.span[1] as usize <= piece.start);
+    verses[from..].iter().take_while(|verse| (verse.span[0] as usize) < piece.end).filter_map(clip).collect()
 }
 
 /// Tells a piece from its siblings: by its verses if it has a reference, or else by its number.

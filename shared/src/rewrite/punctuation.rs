@@ -1,6 +1,6 @@
 //! Takes the punctuation out.
 
-use crate::relay::is_unspaced;
+use crate::spacing::is_unspaced;
 
 const LINE_BREAKS: [char; 7] = ['\n', '\r', '\u{B}', '\u{C}', '\u{85}', '\u{2028}', '\u{2029}'];
 
@@ -44,7 +44,7 @@ fn holds_together(before: char, mark: &str, after: char) -> bool {
 fn join(pieces: &[&str]) -> String {
     let mut out = pieces[0].to_string();
     for piece in pieces[1..].iter().filter(|piece| !piece.trim().is_empty()) {
-        if out.trim_start().is_empty() {
+        if out.trim_end().is_empty() {
             out += piece.trim_start();
             continue;
         }
@@ -105,6 +105,15 @@ mod tests {
     }
 
     #[test]
+    fn deep_indentation_is_not_read_again_at_each_mark() {
+        let indent = " ".repeat(400_000);
+        assert!(
+            unpunctuated(&format!("{indent}{}z", "a;".repeat(200_000)))
+                == indent + &"a ".repeat(200_000) + "z"
+        );
+    }
+
+    #[test]
     fn only_punctuation_and_the_space_beside_it_change() {
         let kept =
             |text: &str| text.replace(|c: char| is_punctuation(c) || c.is_whitespace() && c != '\n', "");
@@ -115,7 +124,7 @@ mod tests {
             let out = unpunctuated(&text);
             assert_eq!((kept(&out), latin_words(&out)), (kept(&text), latin_words(&text)));
             assert_eq!(unpunctuated(&out), out);
-            let tidy: Vec<String> = text.lines().map(crate::relay::flow).collect();
+            let tidy: Vec<String> = text.lines().map(crate::spacing::flow).collect();
             for line in unpunctuated(&tidy.join("\n")).lines() {
                 assert!(line == line.trim() && !line.contains("  "), "{line:?}");
             }

@@ -9,9 +9,10 @@ use crate::intake::{Intake, Unit};
 use crate::{labels, pattern};
 use anyhow::Result;
 use regex::Regex;
-use routescope_shared::relay::flow;
+use routescope_shared::spacing::flow;
 
-pub use mirror::{DEFAULT_MIRROR, fetch, mirror};
+pub(crate) use mirror::DEFAULT_MIRROR;
+pub use mirror::{fetch, mirror};
 
 fn start_marker() -> &'static Regex {
     pattern!(
