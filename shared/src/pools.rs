@@ -37,7 +37,7 @@ impl Pools {
         if !filter.search.is_empty() {
             return Err("a published site filters totals by labels, and not by words".into());
         }
-        Ok(self.pools.iter().filter(|pool| filter.keeps("", &pool.labels, "")).collect())
+        Ok(self.pools.iter().filter(|pool| filter.has_labels(&pool.labels)).collect())
     }
 
     pub fn totals(&self, filter: &Filter, classes: &[TokenClass]) -> Result<CorpusTotals, String> {

@@ -87,10 +87,7 @@ impl RoutingRule {
                 weights.into_iter().map(|weight| weight / total).collect()
             }
             Scoring::Sigmoid => logits.iter().map(|logit| 1.0 / (1.0 + (-logit).exp())).collect(),
-            Scoring::SqrtSoftplus => {
-                let softplus = |x: f32| x.max(0.0) + (-x.abs()).exp().ln_1p();
-                logits.iter().map(|&logit| softplus(logit).sqrt()).collect()
-            }
+            Scoring::SqrtSoftplus => logits.iter().map(|&logit| softplus(logit).sqrt()).collect(),
         }
     }
 
@@ -122,6 +119,12 @@ impl RoutingRule {
             (false, _) => share > 0.0,
         }
     }
+}
+
+/// ln(1 + eˣ), without overflow.
+#[inline]
+pub fn softplus(x: f32) -> f32 {
+    x.max(0.0) + (-x.abs()).exp().ln_1p()
 }
 
 #[cfg(test)]

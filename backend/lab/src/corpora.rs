@@ -122,6 +122,10 @@ impl Lab {
         Ok(self.select("SELECT id FROM corpora WHERE name = ?", [name.trim()], |row| row.get(0))?.pop())
     }
 
+    pub fn existing_corpus(&self, name: &str) -> Result<CorpusId> {
+        self.corpus_named(name)?.with_context(|| format!("this lab has no corpus named {name}"))
+    }
+
     pub fn corpus_name(&self, corpus: CorpusId) -> Result<String> {
         let mut names = self.select("SELECT name FROM corpora WHERE id = ?", [corpus], |row| row.get(0))?;
         names.pop().with_context(|| format!("this lab has no corpus {corpus}"))

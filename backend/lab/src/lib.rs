@@ -35,6 +35,7 @@ pub mod tasks;
 mod totals;
 mod upkeep;
 mod visibility;
+mod waves;
 
 pub use models::{StoredModel, reopen};
 pub use pending_file::PendingFile;

@@ -4,6 +4,7 @@ use crate::captures::Shelf;
 use crate::models::Pace;
 use crate::segment::Entry;
 use crate::store::Lab;
+use crate::waves::cuts;
 use anyhow::{Result, bail};
 use rayon::prelude::*;
 use routescope_corpus::Passage;
@@ -91,27 +92,10 @@ pub fn capture(
     let loading = loading.elapsed();
 
     let total: usize = pending.iter().map(Pending::tokens).sum();
-    let mut rest = pending.as_slice();
-    while !rest.is_empty() {
-        let length =
-            next_wave(rest.iter().map(Pending::tokens), total - run.outcome.tokens, model.wave_tokens());
-        let wave;
-        (wave, rest) = rest.split_at(length);
-        run.run_wave(wave, total, report)?;
+    for cut in cuts(pending.iter().map(Pending::tokens), model.wave_tokens()) {
+        run.run_wave(&pending[cut.passages], total, report)?;
     }
     Ok(Outcome { elapsed: started.elapsed() - loading, ..run.outcome })
-}
-
-/// How many of these passages, of `left` tokens in all, make the next wave. Waves are about equal.
-pub(crate) fn next_wave(lengths: impl Iterator<Item = usize>, left: usize, budget: usize) -> usize {
-    let target = left.div_ceil(left.div_ceil(budget));
-    let mut taken = 0;
-    let fits = |&length: &usize| {
-        let fits = taken == 0 || taken < target && taken + length <= budget;
-        taken += length;
-        fits
-    };
-    lengths.take_while(fits).count()
 }
 
 struct Pending<'a> {
@@ -219,21 +203,5 @@ impl Run<'_> {
         }
         self.outcome.rejections.push(rejection);
         Ok(())
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::next_wave;
-
-    #[test]
-    fn a_wave_is_within_budget_unless_it_is_one_long_passage() {
-        let mut rng = fastrand::Rng::with_seed(1);
-        for _ in 0..1_000 {
-            let lengths: Vec<usize> = (0..rng.usize(1..30)).map(|_| rng.usize(1..130)).collect();
-            let count = next_wave(lengths.iter().copied(), lengths.iter().sum(), 100);
-            assert!(count == 1 || count > 1 && lengths[..count].iter().sum::<usize>() <= 100);
-        }
-        assert_eq!(next_wave([10; 12].into_iter(), 120, 100), 6);
     }
 }

@@ -71,6 +71,9 @@ pub fn top_tokens(profile: &Profile) -> impl IntoView + use<> {
             </tr>
         }
     };
+    let tokens: u64 = profile.by_class.iter().map(|class| u64::from(class.tokens)).sum();
+    let sample = (profile.ranked_tokens < tokens)
+        .then(|| format!(" Counted on an even sample of {} tokens.", grouped(profile.ranked_tokens)));
     (!profile.top_tokens.is_empty()).then(|| {
         view! {
             <section class="card" id="top-tokens">
@@ -86,7 +89,7 @@ pub fn top_tokens(profile: &Profile) -> impl IntoView + use<> {
                     </thead>
                     <tbody>{profile.top_tokens.iter().map(row).collect_view()}</tbody>
                 </table>
-                <p class="caption">"Ranked by the firings beyond what its overall rate would give."</p>
+                <p class="caption">"Ranked by the firings beyond what its overall rate would give."{sample}</p>
             </section>
         }
     })

@@ -5,6 +5,7 @@ use super::{rows_in, tensor_by_blocks, with_values};
 use crate::{DeltaNet, Pasts, Positions};
 use candle_core::{Result, Tensor};
 use rayon::prelude::*;
+use routescope_shared::routing::softplus;
 use std::ops::Range;
 
 /// What one key head keeps between tokens.
@@ -112,9 +113,7 @@ impl Inputs<'_> {
 
     /// What a value head's state is multiplied by at a token.
     fn decay(&self, head: usize, a: f32) -> f32 {
-        let biased = a + self.decay_bias[head];
-        let softplus = biased.max(0.0) + (-biased.abs()).exp().ln_1p();
-        let decay = (self.decay_rate[head] * softplus).exp();
+        let decay = (self.decay_rate[head] * softplus(a + self.decay_bias[head])).exp();
         // A state that has all but gone would become slow subnormal numbers.
         if decay < 1e-12 { 0.0 } else { decay }
     }

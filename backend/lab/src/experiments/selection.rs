@@ -54,8 +54,7 @@ pub fn unlabelled_work(corpus: &str) -> String {
 impl Selection {
     pub fn new(lab: &Lab, experiment: &Experiment) -> Result<Self> {
         let Experiment { corpus, unit, .. } = experiment;
-        let id =
-            lab.corpus_named(corpus)?.with_context(|| format!("this lab has no corpus named {corpus}"))?;
+        let id = lab.existing_corpus(corpus)?;
         let item = |(id, passage): (PassageId, Passage)| Item {
             id,
             labels: labels_as_text(&passage.labels),
@@ -64,7 +63,7 @@ impl Selection {
         };
         let mut items: Vec<Item> = lab.passages_with_ids(id)?.into_iter().map(item).collect();
         let filter = Filter { labels: experiment.only.clone(), ..Filter::default() };
-        items.retain(|item| filter.keeps("", &item.labels, ""));
+        items.retain(|item| filter.has_labels(&item.labels));
         ensure!(
             !items.is_empty(),
             "no passage of {corpus} has {}",

@@ -3,8 +3,8 @@
 
 use super::bench::Bench;
 use super::observed::Observed;
-use crate::run::next_wave;
 use crate::store::{hash, to_json};
+use crate::waves::{Cut, cuts};
 use anyhow::{Context, Result, ensure};
 use routescope_engine::{Pause, Report};
 use routescope_shared::job::{Phase, Progress};
@@ -28,18 +28,17 @@ impl Bench<'_> {
             let lacking = self.lacking(names, passage)?;
             pending.extend((!lacking.is_empty()).then_some((passage, lacking)));
         }
-        let lengths: Vec<usize> = pending.iter().map(|(passage, _)| passage.tokens.len()).collect();
-        let (total, mut done, mut first): (usize, _, _) = (lengths.iter().sum(), 0, 0);
-        while first < pending.len() {
-            let wave = first..first + next_wave(lengths[first..].iter().copied(), total - done, wave_tokens);
-            let (members, tokens) = (&pending[wave.clone()], lengths[wave.clone()].iter().sum::<usize>());
+        let lengths = pending.iter().map(|(passage, _)| passage.tokens.len());
+        let total: usize = lengths.clone().sum();
+        for Cut { passages, tokens } in cuts(lengths, wave_tokens) {
+            let members = &pending[passages];
             let wanted: Vec<usize> =
                 (0..names.len()).filter(|index| members.iter().any(|own| own.1.contains(index))).collect();
             let passages: Vec<&Observed> = members.iter().map(|(passage, _)| *passage).collect();
             let pause = &mut |share: f64| {
                 report(Progress {
                     phase,
-                    done: (done as f64 + share * tokens as f64) as u64,
+                    done: (tokens.start as f64 + share * tokens.len() as f64) as u64,
                     total: total as u64,
                 })
             };
@@ -60,7 +59,6 @@ impl Bench<'_> {
                 }
             }
             transaction.commit()?;
-            (done, first) = (done + tokens, wave.end);
         }
         Ok(())
     }

@@ -192,9 +192,7 @@ impl Lab {
     }
 
     fn passages_named(&self, corpus: &str) -> Result<Vec<Passage>> {
-        self.texts(
-            self.corpus_named(corpus)?.with_context(|| format!("this lab has no corpus named {corpus}"))?,
-        )
+        self.texts(self.existing_corpus(corpus)?)
     }
 
     /// In the order of a single run.

@@ -1,8 +1,8 @@
 //! Where each neuron is highest and lowest by itself, in the lab's passages. One pass serves all neurons.
 
 use super::steerer::Steerer;
-use crate::run::next_wave;
 use crate::store::{Lab, hash, to_json};
+use crate::waves::cuts;
 use anyhow::Result;
 use bytemuck::{Pod, Zeroable};
 use rayon::prelude::*;
@@ -53,23 +53,16 @@ impl Steerer<'_> {
         }
 
         let mut records = vec![vec![Record::default(); info.neurons]; info.geometry.layers];
-        let (total, mut done, mut rest) =
-            (passages.iter().map(|own| own.1.ids.len()).sum::<usize>(), 0, &passages[..]);
-        while !rest.is_empty() {
-            let wave;
-            (wave, rest) = rest.split_at(next_wave(
-                rest.iter().map(|own| own.1.ids.len()),
-                total - done,
-                self.model.wave_tokens() / 2,
-            ));
+        let lengths = passages.iter().map(|own| own.1.ids.len());
+        let total: usize = lengths.clone().sum();
+        for cut in cuts(lengths, self.model.wave_tokens() / 2) {
+            let wave = &passages[cut.passages];
             let tokens: Vec<&[u32]> = wave.iter().map(|own| &own.1.ids[..]).collect();
-            let count: usize = tokens.iter().map(|own| own.len()).sum();
             self.model.activations(&tokens, &mut |layer, activations| {
                 record_peaks(&mut records[usize::from(layer)], wave, activations);
-                let done = done + count * usize::from(layer) / info.geometry.layers;
+                let done = cut.tokens.start + cut.tokens.len() * usize::from(layer) / info.geometry.layers;
                 report(Progress { phase: Phase::Listening, done: done as u64, total: total as u64 })
             })?;
-            done += count;
         }
         let transaction = lab.begin()?;
         for (layer, records) in records.iter().enumerate() {

@@ -3,7 +3,7 @@
 
 use super::records::Speaker;
 use super::steerer::{Steerer, blame, steps_done};
-use crate::run::next_wave;
+use crate::waves::cuts;
 use anyhow::Result;
 use routescope_engine::{Report, Request, Sequence, Wave};
 use routescope_shared::edits::Edits;
@@ -98,10 +98,8 @@ impl Steerer<'_> {
         };
         let (mut rest, mut records): (Vec<Sequence>, _) =
             (requests.iter().zip(replies).map(whole).collect(), Vec::new());
-        while !rest.is_empty() {
-            let lengths = || rest.iter().map(|own| own.tokens.len());
-            let count = next_wave(lengths(), lengths().sum(), self.model.wave_tokens());
-            let mut wave = Wave::new(self.model, rest.drain(..count).collect())?;
+        for cut in cuts(rest.iter().map(|own| own.tokens.len()), self.model.wave_tokens()) {
+            let mut wave = Wave::new(self.model, rest.drain(..cut.passages.len()).collect())?;
             while wave.step()? {
                 pause()?;
             }

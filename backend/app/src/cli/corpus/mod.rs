@@ -54,7 +54,7 @@ pub struct Selection {
 impl Selection {
     fn passages(self, lab: &Lab) -> Result<Passages> {
         Ok(Passages::Matching(
-            named(lab, &self.name)?,
+            lab.existing_corpus(&self.name)?,
             Filter { search: self.search, labels: self.labels.into_iter().collect() },
         ))
     }
@@ -96,13 +96,9 @@ impl Corpus {
     }
 }
 
-fn named(lab: &Lab, name: &str) -> Result<CorpusId> {
-    lab.corpus_named(name)?.with_context(|| format!("this lab has no corpus named {name}"))
-}
-
 fn export(lab: &Lab, name: &str) -> Result<()> {
     let mut out = BufWriter::new(std::io::stdout().lock());
-    for passage in lab.passages(named(lab, name)?)? {
+    for passage in lab.passages(lab.existing_corpus(name)?)? {
         writeln!(out, "{}", jsonl::line(&passage))?;
     }
     Ok(out.flush()?)
