@@ -83,9 +83,12 @@ pub fn folded(text: &str) -> String {
 /// A label's folded value, unless it is empty.
 pub fn label_in(labels: &Labels, key: &str) -> Option<String> {
     let key = folded(key);
+    // Most keys are ASCII, and need no copy.
+    let is_key =
+        |own: &str| if own.is_ascii() { own.trim().eq_ignore_ascii_case(&key) } else { folded(own) == key };
     labels
         .iter()
-        .find(|(own, _)| folded(own) == key)
+        .find(|(own, _)| is_key(own))
         .map(|(_, value)| folded(value))
         .filter(|value| !value.is_empty())
 }

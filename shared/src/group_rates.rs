@@ -1,9 +1,10 @@
 //! How often a group's experts fire in each corpus.
 
-use crate::api::{CorpusId, Labels};
+use crate::api::CorpusId;
 use crate::corpus::CorpusSummary;
-use crate::filter::{Facet, folded, label_in};
+use crate::filter::folded;
 use crate::imported::Origin;
+use crate::splits::Split;
 use crate::sums::Activity;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -28,39 +29,37 @@ pub struct SetRates {
 }
 
 impl GroupRates {
-    /// Each member has its labels, its tokens, and what each expert did on them. A corpus that has the facet `by` is
-    /// split by its values.
+    /// Each member has its tokens, and what each expert did on them. A corpus that has the facet `by` is split by
+    /// its values.
     pub fn add_corpus(
         &mut self,
         corpus: &CorpusSummary,
-        facets: &[Facet],
+        splits: &[Split],
         by: &str,
-        members: Vec<(&Labels, (u32, Vec<Activity>))>,
+        members: &[(u32, Vec<Activity>)],
     ) {
-        let mut splitting = facets.iter().filter(|facet| facet.values.len() > 1);
-        self.labels.extend(splitting.clone().map(|facet| folded(&facet.key)));
+        let mut splitting = splits.iter().filter(|split| split.sets.len() > 1);
+        self.labels.extend(splitting.clone().map(|split| folded(&split.key)));
         self.labels.sort();
         self.labels.dedup();
-        let values = splitting.find(|facet| folded(&facet.key) == folded(by)).map(|facet| &facet.values);
 
-        let mut sets: BTreeMap<Option<String>, SetRates> = BTreeMap::new();
-        for (labels, (tokens, own)) in members {
-            let value = values.and(label_in(labels, by));
-            let set = sets.entry(value.clone()).or_insert_with(|| SetRates {
+        let mut add = |name: String, chosen: &[usize]| {
+            let Some(&first) = chosen.first() else { return };
+            let total = |expert: usize| chosen.iter().map(|&member| members[member].1[expert]).sum();
+            self.sets.push(SetRates {
                 corpus: corpus.id,
-                name: match values.map(|all| all.keys().find(|own| Some(folded(own)) == value)) {
-                    None => corpus.name.clone(),
-                    Some(Some(value)) => format!("{}: {value}", corpus.name),
-                    Some(None) => format!("{}: no {by}", corpus.name),
-                },
+                name,
                 imported: corpus.imported.clone(),
-                tokens: 0,
-                members: vec![Activity::default(); own.len()],
+                tokens: chosen.iter().map(|&member| u64::from(members[member].0)).sum(),
+                members: (0..members[first].1.len()).map(total).collect(),
             });
-            set.tokens += u64::from(tokens);
-            set.members.iter_mut().zip(own).for_each(|(total, own)| *total += own);
-        }
-        self.sets.extend(sets.into_values());
+        };
+        let Some(split) = splitting.find(|split| folded(&split.key) == folded(by)) else {
+            return add(corpus.name.clone(), &Vec::from_iter(0..members.len()));
+        };
+        add(format!("{}: no {by}", corpus.name), &split.rest);
+        let in_order = BTreeMap::from_iter(split.sets.iter().map(|set| (folded(&set.0), set)));
+        in_order.into_values().for_each(|(value, chosen)| add(format!("{}: {value}", corpus.name), chosen));
     }
 }
 

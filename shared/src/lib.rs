@@ -49,6 +49,7 @@ pub mod routing;
 pub mod site;
 pub mod spacing;
 pub mod specimens;
+pub mod splits;
 pub mod story;
 pub mod sums;
 pub mod table;

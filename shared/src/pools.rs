@@ -9,6 +9,7 @@ use crate::geometry::Geometry;
 use crate::group_rates::GroupRates;
 use crate::ids::ExpertId;
 use crate::profile::{Profile, by_label};
+use crate::splits::Split;
 use crate::sums::{Activity, Sums};
 use crate::text::{TextCounts, TokenClass};
 use serde::{Deserialize, Serialize};
@@ -65,11 +66,11 @@ impl Pools {
     /// With its rates, and nothing that would need the tokens.
     pub fn profile(&self, filter: &Filter, expert: ExpertId) -> Result<Profile, String> {
         let (cell, pools) = (self.cell(expert)?, self.kept(filter)?);
-        let all = pools.iter().map(|pool| (&pool.labels, pool.sums.activity(cell, &TokenClass::ALL)));
+        let all = pools.iter().map(|pool| pool.sums.activity(cell, &TokenClass::ALL));
         let of_class = |class| pools.iter().map(|pool| pool.sums.activity(cell, &[class])).sum();
         Ok(Profile {
             by_class: TokenClass::ALL.map(of_class),
-            by_label: by_label(self.facets.clone(), &Vec::from_iter(all)),
+            by_label: by_label(&self.splits(&pools), &Vec::from_iter(all)),
             ..Profile::empty(expert, passages(&pools), self.corpus.imported.clone())
         })
     }
@@ -80,9 +81,13 @@ impl Pools {
             let activities = cells.iter().map(|&cell| sums.activity(cell, &TokenClass::ALL));
             (sums.tokens.iter().sum(), activities.collect())
         };
-        let members = self.pools.iter().map(|pool| (&pool.labels, counted(pool)));
-        rates.add_corpus(&self.corpus, &self.facets, by, members.collect());
+        let splits = self.splits(&Vec::from_iter(&self.pools));
+        rates.add_corpus(&self.corpus, &splits, by, &Vec::from_iter(self.pools.iter().map(counted)));
         Ok(())
+    }
+
+    fn splits(&self, pools: &[&Pool]) -> Vec<Split> {
+        Split::each(&self.facets, &Vec::from_iter(pools.iter().map(|pool| &pool.labels)))
     }
 
     fn cell(&self, id: ExpertId) -> Result<usize, String> {

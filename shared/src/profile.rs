@@ -1,13 +1,12 @@
 //! What one expert does in a corpus.
 
-use crate::api::{Labels, PassageId};
-use crate::filter::{Facet, folded, label_in};
+use crate::api::PassageId;
 use crate::ids::ExpertId;
 use crate::imported::Origin;
+use crate::splits::Split;
 use crate::sums::{Activity, CLASSES};
 use crate::text::{Span, clusters, spelling};
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeMap;
 
 const TOKENS_BEFORE: usize = 22;
 const TOKENS_AFTER: usize = 14;
@@ -54,21 +53,12 @@ impl Profile {
     }
 }
 
-/// Each facet with the values that some of the members have.
-pub fn by_label(
-    facets: Vec<Facet>,
-    members: &[(&Labels, Activity)],
-) -> Vec<(String, Vec<(String, Activity)>)> {
-    let rates = |Facet { key, values }| {
-        let mut totals: BTreeMap<Option<String>, Activity> = BTreeMap::new();
-        for &(labels, own) in members {
-            *totals.entry(label_in(labels, &key)).or_default() += own;
-        }
-        let with_total = |value: String| totals.remove(&Some(folded(&value))).map(|total| (value, total));
-        let values: Vec<_> = values.into_keys().filter_map(with_total).collect();
-        (!values.is_empty()).then_some((key, values))
+/// From each member's activity.
+pub fn by_label(splits: &[Split], activities: &[Activity]) -> Vec<(String, Vec<(String, Activity)>)> {
+    let total = |(value, members): &(String, Vec<usize>)| {
+        (value.clone(), members.iter().map(|&member| activities[member]).sum())
     };
-    facets.into_iter().filter_map(rates).collect()
+    splits.iter().map(|split| (split.key.clone(), split.sets.iter().map(total).collect())).collect()
 }
 
 /// One token in the text around it. Its strength is an expert's REAP, 1 for an imported firing, or the

@@ -8,9 +8,10 @@ use crate::store::Lab;
 use anyhow::Result;
 use rayon::prelude::*;
 use routescope_shared::api::{CorpusId, Labels, PassageId};
-use routescope_shared::filter::{Facet, Filter, facets, label_in};
+use routescope_shared::filter::{Facet, Filter, facets};
+use routescope_shared::splits::Split;
 use std::collections::{BTreeMap, HashMap};
-use std::sync::{Arc, LazyLock, OnceLock};
+use std::sync::{Arc, LazyLock, Mutex, OnceLock, TryLockError};
 
 #[derive(Clone)]
 pub(crate) struct Member {
@@ -25,14 +26,15 @@ type Places = HashMap<PassageId, (Arc<str>, usize)>;
 pub(crate) struct Members {
     /// In the order of their storage.
     pub all: Vec<Member>,
-    kinds: OnceLock<Kinds>,
+    sorted: OnceLock<Sorted>,
 }
 
-/// Members that agree on every facet are of one kind, so any one's labels can stand for the others'.
-pub(crate) struct Kinds {
+/// Members by their labels. Each is its place in [`Members::all`].
+pub(crate) struct Sorted {
     pub facets: Vec<Facet>,
-    /// Each kind's places in [`Members::all`], in the corpus's order. Storage has no bearing on either order.
-    pub places: Vec<Vec<usize>>,
+    pub splits: Vec<Split>,
+    /// Those that agree on every facet, in the corpus's order. Storage has no bearing on either order.
+    pub kinds: Vec<Vec<usize>>,
 }
 
 impl Members {
@@ -47,16 +49,22 @@ impl Members {
         &self.all[place].passage.labels
     }
 
-    pub fn kinds(&self) -> &Kinds {
-        self.kinds.get_or_init(|| {
+    pub fn sorted(&self) -> &Sorted {
+        self.sorted.get_or_init(|| {
             let places = self.in_order();
             let facets = facets(places.iter().map(|&place| self.labels(place)));
-            let mut kinds: BTreeMap<Vec<Option<String>>, Vec<usize>> = BTreeMap::new();
-            for place in places {
-                let values = facets.iter().map(|facet| label_in(self.labels(place), &facet.key));
-                kinds.entry(values.collect()).or_default().push(place);
+            let splits =
+                Split::each(&facets, &Vec::from_iter((0..places.len()).map(|place| self.labels(place))));
+            // For each member and split: the number of its set, from 1.
+            let mut numbers = vec![vec![0; splits.len()]; places.len()];
+            for (index, split) in splits.iter().enumerate() {
+                for (number, (_, set)) in (1..).zip(&split.sets) {
+                    set.iter().for_each(|&place| numbers[place][index] = number);
+                }
             }
-            Kinds { facets, places: kinds.into_values().collect() }
+            let mut kinds: BTreeMap<&[u32], Vec<usize>> = BTreeMap::new();
+            places.into_iter().for_each(|place| kinds.entry(&numbers[place]).or_default().push(place));
+            Sorted { facets, splits, kinds: kinds.into_values().collect() }
         })
     }
 }
@@ -82,8 +90,9 @@ impl Lab {
             };
             let mut all = Vec::from_iter(self.listed(corpus, filter)?.into_iter().filter_map(member));
             all.sort_by(|a, b| (&a.file, a.position).cmp(&(&b.file, b.position)));
-            let bytes = size_of_val(&all[..]);
-            Ok((Members { all, kinds: OnceLock::new() }, bytes))
+            // As much again once they are sorted.
+            let bytes = 2 * size_of_val(&all[..]);
+            Ok((Members { all, sorted: OnceLock::new() }, bytes))
         })
     }
 
@@ -109,12 +118,17 @@ impl Lab {
         read: impl Fn(&Segment, &'a [Member]) -> Result<T> + Sync,
     ) -> Result<Vec<T>> {
         // In the global pool a page would wait for the model's matrix products.
-        static READERS: LazyLock<rayon::ThreadPool> =
-            LazyLock::new(|| rayon::ThreadPoolBuilder::new().build().expect("threads can be started"));
+        static READERS: LazyLock<Mutex<rayon::ThreadPool>> =
+            LazyLock::new(|| rayon::ThreadPoolBuilder::new().build().expect("threads can be started").into());
         let folder = self.segment_path("");
-        let runs = members.par_chunk_by(|a, b| a.file == b.file);
-        READERS.install(|| {
-            runs.map(|members| read(&Segment::open(&folder.join(&*members[0].file))?, members)).collect()
-        })
+        let is_beside = |a: &Member, b: &Member| a.file == b.file;
+        let read = |run: &'a [Member]| read(&Segment::open(&folder.join(&*run[0].file))?, run);
+        let readers = match READERS.try_lock() {
+            Ok(readers) => readers,
+            Err(TryLockError::Poisoned(error)) => error.into_inner(),
+            // A pool is not fair among callers: one could wait for many who came later.
+            Err(TryLockError::WouldBlock) => return members.chunk_by(is_beside).map(read).collect(),
+        };
+        readers.install(|| members.par_chunk_by(is_beside).map(read).collect())
     }
 }

@@ -96,13 +96,7 @@ impl Lab {
                 Ok(Vec::from_iter(tokens.zip(activities)))
             })?;
             let each: Vec<(u32, Vec<Activity>)> = parts.into_iter().flatten().collect();
-            let of_kind = |places: &Vec<usize>| {
-                let of_expert = |expert: usize| places.iter().map(|&place| each[place].1[expert]).sum();
-                let tokens = places.iter().map(|&place| each[place].0).sum();
-                (members.labels(places[0]), (tokens, (0..cells.len()).map(of_expert).collect()))
-            };
-            let kinds = members.kinds();
-            rates.add_corpus(&corpus, &kinds.facets, by, kinds.places.iter().map(of_kind).collect());
+            rates.add_corpus(&corpus, &members.sorted().splits, by, &each);
         }
         Ok(rates)
     }

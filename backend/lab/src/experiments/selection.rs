@@ -1,7 +1,7 @@
 //! Which passages an experiment reads, and the works that they belong to.
 
 use crate::store::{Lab, hash, to_json};
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use routescope_corpus::{Passage, labels_as_text};
 use routescope_shared::api::{Labels, PassageId};
 use routescope_shared::contrast::Contrast;

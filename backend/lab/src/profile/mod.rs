@@ -69,13 +69,9 @@ impl Lab {
                 subject.activities.push(own.into_iter().sum());
             }
         }
-        let of_kind = |places: &Vec<usize>| {
-            (members.labels(places[0]), places.iter().map(|&place| subject.activities[place]).sum())
-        };
-        let kinds = members.kinds();
         let mut profile = Profile {
             by_class,
-            by_label: by_label(kinds.facets.clone(), &Vec::from_iter(kinds.places.iter().map(of_kind))),
+            by_label: by_label(&members.sorted().splits, &subject.activities),
             ..Profile::empty(expert, members.all.len() as u64, self.origin(corpus)?)
         };
 
@@ -102,7 +98,7 @@ impl Lab {
 impl Subject<'_> {
     /// Places of members, kind by kind. So a stride through them takes its share of each.
     fn places(&self) -> impl Iterator<Item = usize> {
-        self.members.kinds().places.iter().flatten().copied()
+        self.members.sorted().kinds.iter().flatten().copied()
     }
 
     /// Every `stride`th member, in the order of their storage.

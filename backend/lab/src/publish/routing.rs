@@ -177,9 +177,9 @@ impl Lab {
     fn pools(&self, model: &StoredModel, corpus: CorpusSummary) -> Result<Pools> {
         let (geometry, members) =
             (model.info.geometry.clone(), self.members(corpus.id, model, &Filter::default())?);
-        let (size, kinds) =
-            ((members.all.len() * geometry.cells()).div_ceil(POOLED_CELLS).max(1), members.kinds());
-        let alike = if size > 1 { kinds.places.clone() } else { vec![members.in_order()] };
+        let (size, sorted) =
+            ((members.all.len() * geometry.cells()).div_ceil(POOLED_CELLS).max(1), members.sorted());
+        let alike = if size > 1 { sorted.kinds.clone() } else { vec![members.in_order()] };
         let pool = |places: &[usize]| {
             let pooled = Vec::from_iter(places.iter().map(|&place| members.all[place].clone()));
             let (totals, first) =
@@ -191,7 +191,7 @@ impl Lab {
             Ok(Pool { labels, passages: totals.passages, counts: totals.counts, sums: totals.sums })
         };
         let pools = alike.iter().flat_map(|places| places.chunks(size)).map(pool).collect::<Result<_>>()?;
-        Ok(Pools { corpus, geometry, facets: kinds.facets.clone(), pools })
+        Ok(Pools { corpus, geometry, facets: sorted.facets.clone(), pools })
     }
 
     /// A passage in each layout, and if it `is_named` by a view, under each knockout that the lab has run on it.

@@ -105,13 +105,20 @@ impl Segment {
     /// The tokens that went to one expert, counted from the range's start, each with its REAP. In an import,
     /// which has none, that is 1.
     pub fn reaps(&self, row: usize, expert: u16, range: Range<usize>) -> Result<Vec<(usize, f32)>> {
-        let slots = self.experts(row, range.clone())?.into_iter().enumerate().filter(|&(_, id)| id == expert);
-        if !self.is_whole() {
-            return Ok(slots.map(|(slot, _)| (slot / self.top_k, 1.0)).collect());
+        let ids = self.experts(row, range.clone())?;
+        // Each slot is written, and kept by moving on: a branch here would be mispredicted.
+        let (mut slots, mut count) = (vec![0u32; ids.len() + 1], 0);
+        for (slot, id) in (0..).zip(ids) {
+            slots[count] = slot;
+            count += usize::from(id == expert);
+        }
+        let slots = slots[..count].iter().map(|&slot| slot as usize);
+        if count == 0 || !self.is_whole() {
+            return Ok(slots.map(|slot| (slot / self.top_k, 1.0)).collect());
         }
         let gates: Vec<f16> = self.slots("gates", row, &range, self.top_k)?;
         let norms: Vec<i16> = self.slots("log2_norms", row, &range, self.top_k)?;
-        Ok(slots.map(|(slot, _)| (slot / self.top_k, gates[slot].to_f32() * norm(norms[slot]))).collect())
+        Ok(slots.map(|slot| (slot / self.top_k, gates[slot].to_f32() * norm(norms[slot]))).collect())
     }
 
     /// Over some classes of token in some passages. The other classes are left at zero.

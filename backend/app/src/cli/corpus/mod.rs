@@ -4,11 +4,10 @@ mod add;
 
 use super::options::Options;
 use add::{Add, Build};
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clap::{Args, Subcommand};
 use routescope_corpus::jsonl;
 use routescope_lab::Lab;
-use routescope_shared::api::CorpusId;
 use routescope_shared::corpus::{CorpusSummary, Passages};
 use routescope_shared::filter::Filter;
 use routescope_shared::format::{counted, grouped};
