@@ -105,7 +105,7 @@ fn a_record_that_is_not_finite_never_enters_the_store() {
 fn the_result_counts_the_tokens_and_names_the_kernels() {
     let lab = TempLab::new().env("ROUTESCOPE_KERNELS", "emulated-avx512");
     let result = lab.json(&["capture", &passages_file()]);
-    let reference = Captures::read(fixture("reference/granite.safetensors"));
+    let reference = Captures::reference("granite");
     assert_eq!(result["tokens"], reference.records.iter().map(|record| record.tokens.len()).sum::<usize>());
     let number = |key: &str| result[key].as_f64().unwrap();
     assert!((number("tokens_per_s") * number("seconds") - number("tokens")).abs() < 1e-6);

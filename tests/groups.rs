@@ -4,8 +4,7 @@ use crate::support::{TempLab, assert_contains, fixture};
 use serde_json::json;
 
 fn lab_that_has_run() -> TempLab {
-    let lab = TempLab::new();
-    lab.add_corpus("one", &["A line of text."]);
+    let lab = TempLab::with_one_passage();
     lab.run(&["capture", "one"]);
     lab
 }

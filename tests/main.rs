@@ -12,7 +12,6 @@ mod families;
 mod faults;
 mod groups;
 mod hub;
-mod import;
 mod imported;
 mod jobs;
 mod lens;

@@ -15,13 +15,6 @@ use std::net::TcpStream;
 
 const WIRE_TYPE: (&str, &str) = ("Content-Type", wire::CONTENT_TYPE);
 
-/// A lab that has a corpus, so that it gets no starter job.
-fn quiet_lab() -> TempLab {
-    let lab = TempLab::new();
-    lab.add_corpus("one", &["A line of text."]);
-    lab
-}
-
 fn save_group() -> Action {
     Action::SaveGroup {
         name: "pair".into(),
@@ -45,8 +38,7 @@ fn assert_close(got: &[f32], wanted: &[f32], relative_error: f32) {
 
 #[test]
 fn the_wasm_is_served_in_under_a_megabyte() {
-    let lab = TempLab::new();
-    lab.add_corpus("one", &["A line of text."]);
+    let lab = TempLab::with_one_passage();
     let server = lab.serve();
     // Over a plain socket, since a client would unpack it.
     let bytes = |encoding: &str| {
@@ -118,7 +110,7 @@ fn a_corpuss_totals_are_those_of_its_unedited_captures() {
 
 #[test]
 fn characters_that_tokens_split_come_back_whole() {
-    let (lab, text) = (quiet_lab(), &passage_texts()[3]);
+    let (lab, text) = (TempLab::with_one_passage(), &passage_texts()[3]);
     let view = lab.serve().paste(text);
     let clusters = clusters(&view.capture.unwrap().spans, view.text.len());
     let parts: Vec<&str> = clusters.iter().map(|cluster| spelling(&view.text, cluster.span)).collect();
@@ -131,7 +123,7 @@ fn characters_that_tokens_split_come_back_whole() {
 
 #[test]
 fn a_text_that_cannot_be_captured_is_refused_with_its_reason() {
-    let lab = quiet_lab();
+    let lab = TempLab::with_one_passage();
     let server = lab.serve();
     let refusal = |text: String| server.try_act(Action::Paste { text }).unwrap_err();
     assert_eq!(refusal(" \n".into()), "The text is empty.");
@@ -145,7 +137,7 @@ fn a_text_that_cannot_be_captured_is_refused_with_its_reason() {
 #[test]
 fn the_longest_passage_needs_far_less_memory_than_its_attention_scores() {
     const TOKENS: usize = 16_384;
-    let lab = quiet_lab().env("RAYON_NUM_THREADS", "2");
+    let lab = TempLab::with_one_passage().env("RAYON_NUM_THREADS", "2");
     let server = lab.serve();
     assert_eq!(server.paste(&"7".repeat(TOKENS)).capture.unwrap().tokens.len(), TOKENS);
     let status = std::fs::read_to_string(format!("/proc/{}/status", server.process.id())).unwrap();
@@ -157,7 +149,7 @@ fn the_longest_passage_needs_far_less_memory_than_its_attention_scores() {
 
 #[test]
 fn a_page_can_save_and_delete_a_group() {
-    let lab = quiet_lab();
+    let lab = TempLab::with_one_passage();
     let server = lab.serve();
     assert_eq!(server.act(save_group()), Outcome::Done);
     assert_eq!(ExpertId::join(&server.overview().groups[0].experts), "L0e1,L2e3");
@@ -168,7 +160,7 @@ fn a_page_can_save_and_delete_a_group() {
 
 #[test]
 fn a_stale_page_is_told_to_reload() {
-    let lab = quiet_lab();
+    let lab = TempLab::with_one_passage();
     let server = lab.serve();
     let mut action = wire::encode(&save_group());
     action[..wire::STAMP.len()].fill(b'?');
@@ -186,7 +178,7 @@ fn a_stale_page_is_told_to_reload() {
 
 #[test]
 fn other_sites_can_neither_read_nor_drive_the_server() {
-    let lab = quiet_lab();
+    let lab = TempLab::with_one_passage();
     let server = lab.serve();
     for foreign in [
         &[("Origin", "https://other.example")][..],
@@ -219,7 +211,7 @@ fn other_sites_can_neither_read_nor_drive_the_server() {
 #[test]
 fn the_server_listens_on_loopback_only() {
     // The printed address is the one that the socket reports being bound to.
-    let lab = quiet_lab();
+    let lab = TempLab::with_one_passage();
     let address = lab.serve().announced["url"].as_str().unwrap().replace("http://", "").replace('/', "");
     assert!(address.parse::<std::net::SocketAddr>().unwrap().ip().is_loopback(), "{address}");
 }

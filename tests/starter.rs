@@ -1,6 +1,6 @@
 //! The lab that a newcomer gets.
 
-use crate::support::{TempLab, assert_contains, fixture, json_lines};
+use crate::support::{TempLab, assert_contains, fixture};
 use routescope_shared::api::Action;
 use routescope_shared::job::{JobState, Task};
 use std::collections::BTreeSet;
@@ -10,7 +10,7 @@ const CORPORA: [&str; 4] =
 
 /// The values that one label takes in a stored corpus.
 fn values_of(lab: &TempLab, corpus: &str, label: &str) -> BTreeSet<String> {
-    let passages = json_lines(&lab.run(&["corpus", "export", corpus]).0);
+    let passages = lab.stored_passages(corpus);
     passages.iter().map(|passage| passage[label].as_str().unwrap().into()).collect()
 }
 

@@ -11,22 +11,18 @@ const CHECK: &str = "axe.run().then(result => result.violations.flatMap(rule => 
 fn every_page_passes_axe_in_both_themes() {
     let axe = std::fs::read_to_string(std::env::var("AXE").unwrap()).unwrap();
     let mut lab = TempLab::new();
-    for line in [
+    lab.ask_each(&[
         "starter",
         "experiment ablation starter-confirmation --group prose-selective --controls 2",
         "deck draft",
-    ] {
-        lab.ask(line);
-    }
+    ]);
     let granite = std::mem::replace(&mut lab.model, fixture("llama"));
-    for line in [
+    lab.ask_each(&[
         "specimens scan --sample 30",
         "specimens settings --reply-tokens 8",
         "specimens test L1N5+1",
         "specimens show L1N5+1",
-    ] {
-        lab.ask(line);
-    }
+    ]);
     lab.model = granite;
     lab.publish_claim("It stands.", "3", "Fine.");
     lab.publish_claim("It does not.", "1", "Fine.");

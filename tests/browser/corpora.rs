@@ -1,7 +1,7 @@
 //! The home page and the corpora page.
 
 use super::Served;
-use crate::support::{MockMirror, Page, TempLab, json_lines, passage_texts};
+use crate::support::{MockMirror, Page, passage_texts};
 use serde_json::json;
 
 #[test]
@@ -22,7 +22,7 @@ fn the_home_page_says_what_the_lab_holds_and_leads_to_the_explorer() {
 #[test]
 fn text_that_is_dropped_pasted_or_fetched_is_previewed_before_it_is_stored() {
     let mirror = MockMirror::start();
-    let lab = TempLab::new().env(MockMirror::VARIABLE, &mirror.url);
+    let lab = mirror.lab();
     lab.add_corpus("first", &["A line of text."]);
     let server = lab.serve();
     let page = Page::open(&server, "?page=corpora");
@@ -46,7 +46,7 @@ fn text_that_is_dropped_pasted_or_fetched_is_previewed_before_it_is_stored() {
     page.fill("dialog[open] input[name=name]", "mixed");
     page.press("dialog[open]", "Add the passages");
     page.wait_for_text("#imports li", "Dropped verse numbers");
-    let stored = json_lines(&lab.run(&["corpus", "export", "mixed"]).0);
+    let stored = lab.stored_passages("mixed");
     assert_eq!((stored.len(), &stored[0]), (8, &json!({ "text": "<b>bold</b>", "year": 1611 })));
     page.press(".corpora", "Capture 8 passages");
     page.wait_for_text(".corpora nav", "8 passages, 8 captured");
@@ -55,7 +55,7 @@ fn text_that_is_dropped_pasted_or_fetched_is_previewed_before_it_is_stored() {
 #[test]
 fn passages_are_searched_filtered_relabelled_and_deleted() {
     let served = Served::new();
-    let stored = || json_lines(&served.lab.run(&["corpus", "export", "passages"]).0);
+    let stored = || served.lab.stored_passages("passages");
     let mut expected = stored();
     let page = Page::open(&served.server, "?page=corpora");
     page.fill("input[type=search]", "Heron");

@@ -46,9 +46,7 @@ fn the_story_is_written_with_a_preview_and_says_what_would_stay_behind() {
 #[test]
 fn a_site_shows_what_the_lab_does_from_any_folder_with_no_backend() {
     let mut lab = TempLab::new();
-    for line in ["starter", "experiment factorial starter-confirmation --group prose-selective"] {
-        lab.ask(line);
-    }
+    lab.ask_each(&["starter", "experiment factorial starter-confirmation --group prose-selective"]);
     let granite = std::mem::replace(&mut lab.model, fixture("llama"));
     lab.ask("specimens scan --sample 60");
     let specimen =

@@ -149,7 +149,7 @@ fn a_killed_run_goes_on_to_the_same_result() {
     let left = || labs[0].ask(&format!("{line} --cost"))["tokens"].as_u64().unwrap();
     let whole = left();
     let mut child = labs[0]
-        .command(&Vec::from_iter(line.split(' ')))
+        .command_line(&line)
         .stderr(std::process::Stdio::null())
         .stdout(std::process::Stdio::null())
         .spawn()

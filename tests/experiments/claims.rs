@@ -51,9 +51,7 @@ fn changed_evidence_returns_a_claim_to_review() {
         let claim = lab.ask("claim list")["claims"][0].clone();
         format!("{} {} {}", claim["state"].as_str().unwrap(), claim["version"], claim["evidence"])
     };
-    for line in ["claim submit 1", ACCEPT, "claim publish 1", "report rerun 1", "corpus delete second"] {
-        lab.ask(line);
-    }
+    lab.ask_each(&["claim submit 1", ACCEPT, "claim publish 1", "report rerun 1", "corpus delete second"]);
     assert_eq!(now(), "published 1 [1]");
     lab.json(&["corpus", "delete", "first", "--where", "work=first 0"]);
     assert_eq!(now(), "in_review 2 [1]");

@@ -38,7 +38,7 @@ fn one_command_runs_every_experiment_as_a_demonstration() {
 
     // Every firing of the dump is one of the capture's, and its text is the passage's.
     let (captures, firings) = (lab.export("starter-discovery", &[]), lab.table(&reports[3], "firings"));
-    let texts = crate::support::json_lines(&lab.run(&["corpus", "export", "starter-discovery"]).0);
+    let texts = lab.stored_passages("starter-discovery");
     assert!(firings.len() > 500);
     for row in firings {
         let (passage, token) = (number(&row, "Passage") as usize - 1, number(&row, "Token") as usize);

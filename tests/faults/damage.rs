@@ -22,7 +22,7 @@ fn a_damaged_file_is_named_kept_out_of_results_and_made_anew() {
         lab.write(&path, damaged);
         if round < 3 {
             for line in ["check", "discover first", "backup copy"] {
-                let output = lab.command(&Vec::from_iter(line.split(' '))).output().unwrap();
+                let output = lab.command_line(line).output().unwrap();
                 assert_eq!(output.status.code(), Some(1), "{line}");
                 assert_contains(&String::from_utf8_lossy(&output.stderr), &file);
             }

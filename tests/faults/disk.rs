@@ -2,7 +2,6 @@
 
 use super::{WORKS, in_lab};
 use crate::support::{TempLab, files_in};
-use routescope_lab::Lab;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::process::Command;
@@ -42,14 +41,11 @@ fn on_a_full_disk_work_stops_with_one_sentence_and_goes_on_once_there_is_room() 
         disk.mount("size=100m");
         before.iter().chain([&line]).for_each(|line| _ = lab.ask(&in_lab(line, "whole")));
         before.iter().for_each(|line| _ = lab.ask(&in_lab(line, "disk/lab")));
-        let site = |name: &str| {
-            Some(lab.path(format!("{name}-site"))).filter(|own| own.exists()).map(|own| files_in(&own))
-        };
         let (whole, old_site, mut kept, mut stops) =
-            (lab.holdings("whole"), site("disk/lab"), BTreeSet::new(), 0);
+            (lab.holdings("whole"), lab.site_of("disk/lab"), BTreeSet::new(), 0);
         for room in (0..).map(|step| (8.0 * 1.5f64.powi(step)) as usize) {
             disk.mount(&format!("remount,size={}k", disk.used_kilobytes() + room));
-            let output = lab.command(&Vec::from_iter(in_lab(line, "disk/lab").split(' '))).output().unwrap();
+            let output = lab.command_line(&in_lab(line, "disk/lab")).output().unwrap();
             disk.mount("remount,size=100m");
             if output.status.success() {
                 break;
@@ -57,13 +53,15 @@ fn on_a_full_disk_work_stops_with_one_sentence_and_goes_on_once_there_is_room() 
             let said = String::from_utf8(output.stderr).unwrap();
             let last = said.lines().last().unwrap_or_default();
             assert!(output.status.code() == Some(1) && last.contains("disk is full"), "{line}: {said}");
-            let now =
-                if Lab::exists(&lab.path("disk/lab")) { lab.holdings("disk/lab") } else { BTreeSet::new() };
-            assert!(kept.is_subset(&now) && now.is_subset(&whole) && site("disk/lab") == old_site, "{line}");
+            let now = lab.holdings_so_far("disk/lab");
+            assert!(
+                kept.is_subset(&now) && now.is_subset(&whole) && lab.site_of("disk/lab") == old_site,
+                "{line}"
+            );
             (kept, stops) = (now, stops + 1);
         }
         assert!(
-            stops > 3 && lab.holdings("disk/lab") == whole && site("disk/lab") == site("whole"),
+            stops > 3 && lab.holdings("disk/lab") == whole && lab.site_of("disk/lab") == lab.site_of("whole"),
             "{line}"
         );
     }

@@ -1,10 +1,9 @@
 //! A lab of each format version, which every later release must open whole. None is ever made again.
 
-use crate::support::{MockHub, Recorded, Storage, TempLab, files_in, fixture, laid_out, passages, read_json};
+use crate::support::{MockHub, Recorded, Storage, TempLab, fixture, laid_out, passages, read_json};
 use routescope_shared::api::Action;
 use routescope_shared::job::Task;
 use serde_json::{Map, Value, json};
-use std::path::Path;
 
 const PATHS: [&str; 20] = [
     "overview",
@@ -65,21 +64,16 @@ fn assert_holds(now: &Value, then: &Value, place: &str) {
 #[test]
 fn a_lab_of_format_1_opens_whole() {
     let lab = TempLab::with_model(MockHub::MODEL);
-    for (name, bytes) in files_in(Path::new(&fixture("lab-1/lab"))) {
-        std::fs::create_dir_all(lab.path("lab").join(&name).parent().unwrap()).unwrap();
-        lab.write(&format!("lab/{name}"), bytes);
-    }
+    lab.copy_folder(fixture("lab-1/lab"), "lab");
     lab.ask("check --repair");
     assert_holds(&answers(&lab).into(), &read_json(fixture("lab-1/answers.json")), "");
     assert_eq!(lab.ask("merge")["new"], 0);
-    for line in [
+    lab.ask_each(&[
         "report export 2 report",
         "corpus relabel made kind=old",
         "publish site",
         "deck export 1 talk --private",
-    ] {
-        lab.ask(line);
-    }
+    ]);
 }
 
 #[test]
@@ -88,14 +82,12 @@ fn write_a_lab_of_this_format() {
     let (hub, folder) = (MockHub::start(Storage::Working), std::env::var("FIXTURE").unwrap());
     let mut lab = hub.lab(&format!("{}@refs/pr/1", MockHub::MODEL));
     lab.add_passages("made", &passages("made", 3, |side, words| laid_out(side, words[..7].into())));
-    for line in [
+    lab.ask_each(&[
         "specimens scan L1N5+1 L0N3+1,L1N5-1",
         "specimens settings --reply-tokens 4",
         "specimens test L1N5+1",
         "specimens show L1N5+1",
-    ] {
-        lab.ask(line);
-    }
+    ]);
     lab.model = MockHub::MODEL.into();
     lab.write_lines(
         "served.jsonl",
@@ -103,15 +95,13 @@ fn write_a_lab_of_this_format() {
     );
     lab.partial_import(&["served.jsonl"]);
     lab.json(&["lens", "add", &fixture("reference/lens.pt")]);
-    for line in [
+    lab.ask_each(&[
         "corpus public made --where religious=true",
         "discover made --top 2 --save found",
         "experiment ablation made --group L1e2 --controls 1",
         "capture made --ablate L1e2 --shard 1/1",
         "deck draft 2",
-    ] {
-        lab.ask(line);
-    }
+    ]);
     lab.publish_claim("It is a fixture.", "2", "So it is.");
     lab.set_story("# A fixture\n\n![](?page=claims&claim=1)");
     let server = lab.serve();

@@ -190,8 +190,7 @@ fn importers_of_routing() {
 
 #[test]
 fn messages_on_the_wire() {
-    let lab = TempLab::new();
-    lab.add_corpus("one", &["A passage."]);
+    let lab = TempLab::with_one_passage();
     lab.ask("capture one");
     let reply = lab.serve().request("api/passages/1", &[], None).body;
     let document = Document { name: "a".into(), bytes: b"text".into() };

@@ -1,8 +1,7 @@
 //! The process is killed at random moments.
 
 use super::{WORKS, in_lab};
-use crate::support::{MockHub, Storage, TempLab, eventually, files_in, passages_file};
-use routescope_lab::Lab;
+use crate::support::{MockHub, Storage, TempLab, eventually, passages_file};
 use std::collections::BTreeSet;
 use std::process::Stdio;
 use std::time::Instant;
@@ -17,21 +16,18 @@ fn after_each_of_120_kills_the_lab_opens_keeps_its_work_and_resumes_to_the_same_
     let mut rng = fastrand::Rng::with_seed(1);
     for (model, before, line) in WORKS {
         let lab = TempLab::with_inputs(model);
-        let site = |name: &str| {
-            Some(lab.path(format!("{name}-site"))).filter(|own| own.exists()).map(|own| files_in(&own))
-        };
-        let set_up = |name| before.iter().for_each(|line| _ = lab.ask(&in_lab(line, name)));
+        let set_up = |name: &str| before.iter().for_each(|line| _ = lab.ask(&in_lab(line, name)));
         set_up("whole");
-        let (old_site, started) = (site("whole"), Instant::now());
+        let (old_site, started) = (lab.site_of("whole"), Instant::now());
         lab.ask(&in_lab(line, "whole"));
-        let (mut time, whole, new_site) = (started.elapsed(), lab.holdings("whole"), site("whole"));
+        let (mut time, whole, new_site) = (started.elapsed(), lab.holdings("whole"), lab.site_of("whole"));
 
         let (mut kills, mut labs) = (0, 0..);
         while kills < KILLS {
             let (name, mut kept) = (format!("lab{}", labs.next().unwrap()), BTreeSet::new());
-            before.iter().for_each(|line| _ = lab.ask(&in_lab(line, &name)));
+            set_up(&name);
             for _ in 0..KILLS_IN_A_LAB {
-                let mut command = lab.command(&Vec::from_iter(in_lab(line, &name).split(' ')));
+                let mut command = lab.command_line(&in_lab(line, &name));
                 let mut child = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
                 std::thread::sleep(time.mul_f64(rng.f64()));
                 child.kill().unwrap();
@@ -40,13 +36,13 @@ fn after_each_of_120_kills_the_lab_opens_keeps_its_work_and_resumes_to_the_same_
                     break;
                 }
                 kills += 1;
-                let now = if Lab::exists(&lab.path(&name)) { lab.holdings(&name) } else { BTreeSet::new() };
+                let now = lab.holdings_so_far(&name);
                 assert!(kept.is_subset(&now) && now.is_subset(&whole), "{line}");
-                assert!([&old_site, &new_site].contains(&&site(&name)), "{line}");
+                assert!([&old_site, &new_site].contains(&&lab.site_of(&name)), "{line}");
                 kept = now;
             }
             lab.ask(&in_lab(line, &name));
-            assert!(lab.holdings(&name) == whole && site(&name) == new_site, "{line}");
+            assert!(lab.holdings(&name) == whole && lab.site_of(&name) == new_site, "{line}");
         }
     }
 }

@@ -10,8 +10,7 @@ const CAP_KILOBYTES: usize = 3 << 20;
 #[test]
 #[cfg(target_os = "linux")]
 fn a_command_refuses_it_with_a_sentence() {
-    let lab = TempLab::new();
-    lab.add_corpus("one", &["A passage."]);
+    let lab = TempLab::with_one_passage();
     let deep = format!("{}{}", "[".repeat(2_000_000), "]".repeat(2_000_000));
     lab.write("deep.jsonl", format!("{{\"text\": \"a\", \"more\": {deep}}}"));
     lab.write("deep-routing.jsonl", format!("{{\"choices\": {deep}}}"));
@@ -35,7 +34,7 @@ fn a_command_refuses_it_with_a_sentence() {
         "story set huge.txt",
         "story set deep.md",
     ] {
-        let own = lab.command(&Vec::from_iter(line.split(' ')));
+        let own = lab.command_line(line);
         let mut capped = Command::new("sh");
         capped
             .args(["-c", &format!("ulimit -d {CAP_KILOBYTES} && exec \"$@\""), "sh"])
@@ -52,8 +51,7 @@ fn a_command_refuses_it_with_a_sentence() {
 
 #[test]
 fn the_server_refuses_it_and_goes_on() {
-    let lab = TempLab::new();
-    lab.add_corpus("one", &["A passage."]);
+    let lab = TempLab::with_one_passage();
     let server = lab.serve();
     let post = |body: String| {
         server.request("api/actions", &[("Content-Type", "application/json")], Some(body.as_bytes()))

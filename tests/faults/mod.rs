@@ -8,7 +8,9 @@ mod kills;
 mod limits;
 mod together;
 
-use crate::support::{Recorded, TempLab, fixture};
+use crate::support::{Recorded, TempLab, files_in, fixture};
+use routescope_lab::Lab;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// Long work of each kind, each with the model that it needs and the commands that come before it.
 const WORKS: [(&str, &[&str], &str); 6] = [
@@ -30,6 +32,18 @@ impl TempLab {
             &Vec::from_iter((0..60).map(|seed| Recorded::random(400, [3, 12, 3], seed).vllm())),
         );
         lab
+    }
+
+    /// Nothing, if the work was stopped before it made its lab.
+    #[track_caller]
+    fn holdings_so_far(&self, lab: &str) -> BTreeSet<String> {
+        if Lab::exists(&self.path(lab)) { self.holdings(lab) } else { BTreeSet::new() }
+    }
+
+    /// The files that `publish LAB-site` made.
+    fn site_of(&self, lab: &str) -> Option<BTreeMap<String, Vec<u8>>> {
+        let folder = self.path(format!("{lab}-site"));
+        folder.exists().then(|| files_in(&folder))
     }
 }
 

@@ -25,7 +25,7 @@ fn the_server_commands_and_backups_share_a_lab() {
         scope.spawn(move || {
             for round in 0..4 {
                 lab.add_corpus("passing", &[format!("Here for round {round}.")]);
-                ["capture passing", "corpus delete passing"].iter().for_each(|line| _ = lab.ask(line));
+                lab.ask_each(&["capture passing", "corpus delete passing"]);
             }
         });
         for round in 0..6 {

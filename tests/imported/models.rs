@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 const READY_MADE: [&str; 2] = ["H6", "e164"];
 
-fn outline(lab: &TempLab) -> ModelInfo {
+pub fn outline(lab: &TempLab) -> ModelInfo {
     Outline::read(lab.path("model").to_str().unwrap(), false, &mut |_| Ok(())).unwrap().info
 }
 

@@ -3,9 +3,8 @@
 //!
 //! `ROUTESCOPE_REFERENCE=DIR ./run test imported::real -- --ignored`
 
-use super::models::{group_names, write_bias};
+use super::models::{group_names, outline, write_bias};
 use crate::support::{Page, TempLab, read_json};
-use routescope_engine::Outline;
 use routescope_shared::imported::STUDY_MODEL;
 use std::path::{Path, PathBuf};
 
@@ -61,7 +60,7 @@ fn released_configs_give_their_geometry_and_only_one_the_studys_groups() {
         ("transcribed/OLMoE-1B-7B-0924_", [16, 16, 64, 8, 0]),
     ] {
         let lab = TempLab::without_weights(&read_json(reference(&format!("configs/{file}config.json"))));
-        let info = Outline::read(lab.path("model").to_str().unwrap(), false, &mut |_| Ok(())).unwrap().info;
+        let info = outline(&lab);
         let own = &info.geometry;
         assert_eq!(
             [own.layers, own.rows(), own.experts, own.top_k(), own.hashed_layers.len()],

@@ -43,13 +43,11 @@ fn the_pools_of_a_large_corpus_give_the_servers_totals() {
 #[test]
 fn a_published_catalog_has_the_servers_lists_and_neighbours() {
     let lab = TempLab::with_catalog(60);
-    for line in [
+    lab.ask_each(&[
         "specimens scan L1N5+0.5 L1N5-0.5 L1N5+2 L0N3+1,L1N5+1",
         "specimens test --most 2",
         "specimens test L1N5+2",
-    ] {
-        lab.ask(line);
-    }
+    ]);
     let (site, server) = (lab.publish(), lab.serve());
     let mut index = Index::from_head(site.get("catalogs/1/head"));
     for (layer, queries) in [

@@ -1,6 +1,6 @@
 //! A verdict goes out only through a published claim, and a retraction stays out.
 
-use crate::support::{Site, TempLab, assert_contains, files_in};
+use crate::support::{Site, TempLab, assert_contains};
 use routescope_shared::claim::{ClaimState, ClaimView};
 use routescope_shared::deck::DeckView;
 use routescope_shared::report::{ReportSummary, ReportView};
@@ -28,13 +28,11 @@ fn claim(site: &Site) -> Option<(ClaimState, String, String)> {
 #[test]
 fn a_site_follows_a_claim_from_its_draft_to_its_retraction() {
     let lab = TempLab::with_findings();
-    for line in [
+    lab.ask_each(&[
         "claim add First. --author Ada --evidence 2",
         "claim submit 1",
         "claim review 1 accept --reviewer Grace --notes Fine.",
-    ] {
-        lab.ask(line);
-    }
+    ]);
     let site = lab.publish();
     assert_eq!((reports(&site), claim(&site)), (vec![], None));
     lab.set_story("![](?page=experiments&report=1)");
@@ -44,7 +42,7 @@ fn a_site_follows_a_claim_from_its_draft_to_its_retraction() {
         (reports(&site), claim(&site)),
         (vec![(2, true), (1, false)], shown(ClaimState::Published, ""))
     );
-    let earlier_lab = files_in(&lab.path("lab"));
+    lab.copy_folder(lab.path("lab"), "copy");
 
     lab.ask("claim edit 1 --statement Unreviewed.");
     let site = lab.publish();
@@ -58,10 +56,6 @@ fn a_site_follows_a_claim_from_its_draft_to_its_retraction() {
     assert_eq!((reports(&site), claim(&site)), (vec![(2, false)], shown(ClaimState::Retracted, "Wrong.")));
 
     // A copy of the lab from before the retraction cannot undo it.
-    for (name, bytes) in earlier_lab {
-        std::fs::create_dir_all(lab.path("copy").join(&name).parent().unwrap()).unwrap();
-        lab.write(&format!("copy/{name}"), bytes);
-    }
     assert_contains(&lab.refusal("publish site --lab copy"), "has the retraction of claim 1");
 
     let id = lab.ask("deck draft")["id"].clone();

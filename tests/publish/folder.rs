@@ -61,7 +61,7 @@ fn republishing_is_one_step_that_drops_what_was_withdrawn_and_keeps_the_owners_f
 #[test]
 fn only_the_starter_and_a_recipes_books_begin_as_public() {
     let mirror = MockMirror::start();
-    let lab = TempLab::new().env(MockMirror::VARIABLE, &mirror.url);
+    let lab = mirror.lab();
     lab.ask("starter");
     lab.ask("corpus build --name built");
     lab.add_corpus("starter-topics", &["A passage of my own."]);

@@ -47,35 +47,28 @@ impl Planted {
         hidden.iter_mut().for_each(|own| (own["title"], own["half"]) = (json!("qwxtitle"), json!("hidden")));
         let mut open = passages("open", 6, laid_out);
         open.iter_mut().for_each(|own| own["half"] = json!("open"));
-        lab.write(
-            "mixed.jsonl",
-            Vec::from_iter(open.iter().chain(&hidden).map(|own| own.to_string())).join("\n"),
-        );
+        lab.write_lines("mixed.jsonl", &[open, hidden].concat());
         lab.json(&["corpus", "add", lab.path("mixed.jsonl").to_str().unwrap(), "--name", "mixed"]);
-        for line in [
+        lab.ask_each(&[
             "corpus public mixed --where half=open",
             "capture mixed",
             "discover mixed --where half=hidden --top 2 --save found",
             "experiment ablation mixed --group found --controls 2 --include-selection-works",
             "experiment contexts mixed --contrast layout=*:* --matched religious",
             "claim add qwxdraft --author Ada --evidence 1",
-        ] {
-            lab.ask(line);
-        }
+        ]);
         lab.publish_claim("Totals may back a claim.", "1,2,3", "It says qwxreview.");
 
         let granite = std::mem::replace(&mut lab.model, fixture("llama"));
         lab.write("prompts.txt", "Say qwxprompt.");
         lab.write("reference.txt", "The qwxreference is read here, at some length.");
-        for line in [
+        lab.ask_each(&[
             "specimens scan L0N0+1 --reference reference.txt",
             "specimens scan --sample 40",
             "specimens settings --reply-tokens 6",
             "specimens show L1N5+1",
             "specimens ask qwxprompt L1N5+1",
-        ] {
-            lab.ask(line);
-        }
+        ]);
         lab.model = granite;
 
         let mut server = lab.serve_with(&["--token", TOKEN]);

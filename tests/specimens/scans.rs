@@ -3,12 +3,18 @@
 use crate::support::{TempLab, assert_contains, fixture, passage_texts, read_json};
 use serde_json::{Value, json};
 
+fn scanned(lab: &TempLab) -> u64 {
+    lab.ask("specimens settings")["funnel"]["scanned"].as_u64().unwrap()
+}
+
 #[test]
 fn rows_and_replies_on_plain_passages_are_those_of_transformers() {
     let (lab, truth): (_, Value) =
         (TempLab::with_model(&fixture("llama")), read_json(fixture("reference/specimens.json")));
-    let lines = Vec::from_iter(passage_texts()[1..].iter().map(|text| json!({ "text": text }).to_string()));
-    lab.write("plain.jsonl", lines.join("\n"));
+    lab.write_lines(
+        "plain.jsonl",
+        &Vec::from_iter(passage_texts()[1..].iter().map(|text| json!({ "text": text }))),
+    );
     let wanted = truth["scans"][0]["rows"].as_object().unwrap();
     let names = Vec::from_iter(wanted.keys().map(String::as_str)).join(" ");
     lab.ask(&format!("specimens scan {names} --reference plain.jsonl"));
@@ -59,7 +65,7 @@ fn a_sweep_skips_what_is_stored_and_ends_as_an_unbroken_one() {
             && layer["rows"].as_object().unwrap().len() == 140
     );
     assert_eq!(lab.ask("specimens scan --all")["rows"], unbroken.ask("specimens scan --all")["rows"]);
-    assert_eq!(lab.scanned(), 280);
+    assert_eq!(scanned(&lab), 280);
 }
 
 #[test]
@@ -83,7 +89,7 @@ fn a_bad_specimen_gets_a_clear_error_and_stores_nothing() {
         &lab.refusal(&format!("specimens scan L0N1+1 {huge}")),
         "not finite, so nothing was stored",
     );
-    assert_eq!(lab.scanned(), 0);
+    assert_eq!(scanned(&lab), 0);
     for (change, reason) in [
         ("--kl 2 1", "must rise"),
         ("--agreement 0 2", "between 0 and 1"),

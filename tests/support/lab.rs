@@ -1,6 +1,6 @@
 //! The binary, run in a temporary folder with its own lab and hub cache.
 
-use super::{Captures, Server, fixture, read_json};
+use super::{Captures, Server, files_in, fixture, json_lines, read_json};
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
 use std::fs;
@@ -29,10 +29,7 @@ impl TempLab {
     /// With its own copy of a fixture checkpoint, in the folder `model`, for a test to change.
     pub fn with_copy_of(checkpoint: &str) -> Self {
         let lab = Self::with_model("./model");
-        fs::create_dir(lab.path("model")).unwrap();
-        for file in fs::read_dir(fixture(checkpoint)).unwrap().map(Result::unwrap) {
-            fs::write(lab.path("model").join(file.file_name()), fs::read(file.path()).unwrap()).unwrap();
-        }
+        lab.copy_folder(fixture(checkpoint), "model");
         lab
     }
 
@@ -58,12 +55,37 @@ impl TempLab {
         fs::write(self.path(name), contents).unwrap();
     }
 
+    /// The text "NaN" becomes a bare NaN, as Python writes it.
+    pub fn write_lines(&self, name: &str, lines: &[Value]) {
+        self.write(
+            name,
+            Vec::from_iter(lines.iter().map(Value::to_string)).join("\n").replace("\"NaN\"", "NaN"),
+        );
+    }
+
+    /// Copies every file under a folder to the folder `name`.
+    pub fn copy_folder(&self, from: impl AsRef<Path>, name: &str) {
+        for (file, bytes) in files_in(from.as_ref()) {
+            let path = self.path(name).join(file);
+            fs::create_dir_all(path.parent().unwrap()).unwrap();
+            fs::write(path, bytes).unwrap();
+        }
+    }
+
+    pub fn add_passages(&self, name: &str, passages: &[Value]) {
+        self.write_lines("added.jsonl", passages);
+        self.json(&["corpus", "add", "added.jsonl", "--name", name]);
+    }
+
     /// Stores passages without labels as a corpus.
     pub fn add_corpus(&self, name: &str, texts: &[impl AsRef<str>]) {
-        let lines: Vec<String> =
-            texts.iter().map(|text| json!({ "text": text.as_ref() }).to_string()).collect();
-        self.write("added.jsonl", lines.join("\n"));
-        self.json(&["corpus", "add", "added.jsonl", "--name", name]);
+        self.add_passages(name, &Vec::from_iter(texts.iter().map(|text| json!({ "text": text.as_ref() }))));
+    }
+
+    /// The text and labels that `corpus export` gives.
+    #[track_caller]
+    pub fn stored_passages(&self, corpus: &str) -> Vec<Value> {
+        json_lines(&self.run(&["corpus", "export", corpus]).0)
     }
 
     pub fn command(&self, arguments: &[&str]) -> Command {
@@ -77,6 +99,11 @@ impl TempLab {
         command.current_dir(self.folder.path()).stdin(Stdio::null());
         command.args(arguments).args(["--model", &self.model, "--device", "cpu"]);
         command
+    }
+
+    /// Of a line without spaces inside its arguments.
+    pub fn command_line(&self, line: &str) -> Command {
+        self.command(&Vec::from_iter(line.split(' ')))
     }
 
     /// Runs a command that must succeed, and returns its standard output and standard error.
@@ -110,6 +137,13 @@ impl TempLab {
     #[track_caller]
     pub fn ask(&self, line: &str) -> Value {
         self.json(&Vec::from_iter(line.split(' ')))
+    }
+
+    #[track_caller]
+    pub fn ask_each(&self, lines: &[&str]) {
+        for line in lines {
+            self.ask(line);
+        }
     }
 
     /// The error of such a line, without its capital.

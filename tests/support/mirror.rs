@@ -1,15 +1,15 @@
 //! A stand-in for a Project Gutenberg mirror on a loopback port. Every number is the same small book.
 
+use super::TempLab;
 use std::sync::Arc;
 use tiny_http::{Response, Server};
 
 pub struct MockMirror {
-    pub url: String,
+    url: String,
     server: Arc<Server>,
 }
 
 impl MockMirror {
-    pub const VARIABLE: &str = "ROUTESCOPE_GUTENBERG_MIRROR";
     /// Under this number there is no book.
     pub const MISSING: &str = "404404";
 
@@ -20,14 +20,16 @@ impl MockMirror {
             for request in listening.incoming_requests() {
                 let exists =
                     request.url().starts_with("/cache/epub/") && !request.url().contains(Self::MISSING);
-                _ = request.respond(Response::from_string(book()).with_status_code(if exists {
-                    200
-                } else {
-                    404
-                }));
+                let status = if exists { 200 } else { 404 };
+                _ = request.respond(Response::from_string(book()).with_status_code(status));
             }
         });
         Self { url, server }
+    }
+
+    /// A lab whose books come from this mirror.
+    pub fn lab(&self) -> TempLab {
+        TempLab::new().env("ROUTESCOPE_GUTENBERG_MIRROR", &self.url)
     }
 }
 

@@ -116,14 +116,6 @@ impl TempLab {
         lab
     }
 
-    /// The text "NaN" becomes a bare NaN, as Python writes it.
-    pub fn write_lines(&self, name: &str, lines: &[Value]) {
-        self.write(
-            name,
-            Vec::from_iter(lines.iter().map(Value::to_string)).join("\n").replace("\"NaN\"", "NaN"),
-        );
-    }
-
     /// The JSON of an import that rejects a record, and so fails.
     #[track_caller]
     pub fn partial_import(&self, arguments: &[&str]) -> Value {

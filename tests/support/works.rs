@@ -1,6 +1,6 @@
-//! Made-up corpora with labelled works, for experiments.
+//! Made-up corpora with labelled works, and the labs that many tests start from.
 
-use super::TempLab;
+use super::{TempLab, fixture};
 use serde_json::{Value, json};
 
 /// The two sides draw on these words, so that any model routes them differently.
@@ -31,15 +31,37 @@ pub fn laid_out(side: usize, words: Vec<&str>) -> String {
 }
 
 impl TempLab {
-    pub fn add_passages(&self, name: &str, passages: &[Value]) {
-        self.write("added.jsonl", Vec::from_iter(passages.iter().map(Value::to_string)).join("\n"));
-        self.json(&["corpus", "add", "added.jsonl", "--name", name]);
+    /// With the corpus `one`, of one short passage, so that a server adds no starter corpora.
+    pub fn with_one_passage() -> Self {
+        let lab = Self::new();
+        lab.add_corpus("one", &["A line of text."]);
+        lab
     }
 
     /// With the corpora `first` and `second`, of six works a side and none in common.
     pub fn with_works() -> Self {
         let lab = Self::new();
         ["first", "second"].into_iter().for_each(|name| lab.add_passages(name, &passages(name, 6, laid_out)));
+        lab
+    }
+
+    /// With public corpora, the group `found`, report 1 that found it and report 2 that tests it.
+    pub fn with_findings() -> Self {
+        let lab = Self::with_works();
+        lab.ask_each(&[
+            "corpus public first",
+            "corpus public second",
+            "discover first --top 2 --save found",
+            "experiment ablation second --group found --controls 2",
+        ]);
+        lab
+    }
+
+    /// Of the tiny Llama, with short replies and a band that takes everything.
+    pub fn with_catalog(sample: usize) -> Self {
+        let lab = Self::with_model(&fixture("llama"));
+        lab.ask(&format!("specimens scan --sample {sample}"));
+        lab.ask("specimens settings --reply-tokens 12 --kl 0 1000 --agreement 0 1");
         lab
     }
 }
