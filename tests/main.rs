@@ -5,6 +5,7 @@ mod support;
 
 mod browser;
 mod capture;
+mod completions;
 mod corpus;
 mod errors;
 mod experiments;

@@ -32,13 +32,9 @@ fn answers(lab: &TempLab) -> Map<String, Value> {
     let server = lab.serve_with(&["--read-only", "--private"]);
     let key = server.capture_of(1).key;
     let get = |path: &str| {
-        let reply = server.request(
-            &format!("api/{}", path.replace("KEY", &key)),
-            &[("Accept", "application/json")],
-            None,
-        );
-        assert_eq!(reply.status, 200, "{path}: {}", reply.text());
-        (path.into(), serde_json::from_slice(&reply.body).unwrap())
+        let (status, answer) = server.json(&format!("api/{}", path.replace("KEY", &key)), None);
+        assert_eq!(status, 200, "{path}: {answer}");
+        (path.into(), answer)
     };
     PATHS.into_iter().map(get).collect()
 }

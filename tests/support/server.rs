@@ -6,7 +6,9 @@ use routescope_shared::corpus::CorpusSummary;
 use routescope_shared::job::{Job, Task};
 use routescope_shared::wire;
 use serde::de::DeserializeOwned;
-use std::io::{BufRead, BufReader};
+use serde_json::Value;
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::TcpStream;
 use std::process::{Child, Stdio};
 use ureq::http::{HeaderMap, Request};
 
@@ -16,7 +18,7 @@ pub struct Server {
     pub url: String,
     pub process: Child,
     /// What the command printed.
-    pub announced: serde_json::Value,
+    pub announced: Value,
     /// Sent with every request.
     pub token: Option<String>,
     agent: ureq::Agent,
@@ -51,7 +53,7 @@ impl Server {
         BufReader::new(server.process.stdout.as_mut().unwrap()).read_line(&mut line).unwrap();
         server.announced = serde_json::from_str(&line)
             .unwrap_or_else(|_| panic!("the server did not start: {:?}", std::fs::read_to_string(log)));
-        server.url = format!("http://127.0.0.1:{}/", server.announced["port"]);
+        server.url = format!("http://{}/", server.address());
         server
     }
 
@@ -75,6 +77,34 @@ impl Server {
         Reply { status: head.status.as_u16(), headers: head.headers, body }
     }
 
+    /// The status and the body, as a program that speaks JSON gets them. A POST if there is a body.
+    #[track_caller]
+    pub fn json(&self, path: &str, body: Option<Value>) -> (u16, Value) {
+        let headers = [("Accept", "*/*"), ("Content-Type", "application/json; charset=utf-8")];
+        let reply = self.request(path, &headers, body.map(|body| body.to_string().into_bytes()).as_deref());
+        let Ok(body) = serde_json::from_slice(&reply.body) else { panic!("{path}: {}", reply.text()) };
+        (reply.status, body)
+    }
+
+    /// Such as `127.0.0.1:40123`.
+    pub fn address(&self) -> String {
+        format!("127.0.0.1:{}", self.announced["port"])
+    }
+
+    /// Sends a request's head over a plain socket, and no body.
+    pub fn send_head(&self, head: &str) -> TcpStream {
+        let mut socket = TcpStream::connect(self.address()).unwrap();
+        write!(socket, "{head}\r\nHost: localhost\r\n\r\n").unwrap();
+        socket
+    }
+
+    /// The status of the reply to a head alone.
+    pub fn status_of(&self, head: &str) -> u16 {
+        let mut start = *b"HTTP/1.1 000";
+        self.send_head(head).read_exact(&mut start).unwrap();
+        String::from_utf8_lossy(&start[9..]).parse().unwrap()
+    }
+
     /// Of `editor` or `viewer`.
     pub fn token_of(&self, role: &str) -> String {
         self.announced[format!("{role}_link")].as_str().unwrap().split_once("#token=").unwrap().1.into()
@@ -96,7 +126,6 @@ impl Server {
         self.try_act(action).unwrap()
     }
 
-    #[allow(dead_code, reason = "a benchmark reads its memory")]
     pub fn process_id(&self) -> u32 {
         self.process.id()
     }

@@ -1,31 +1,15 @@
-//! What the server sends, and whom it refuses.
+//! What the server sends to its page.
 
-use crate::support::{
-    MockHub, Reply, Server, Storage, TempLab, assert_contains, passage_texts, passages_file,
-};
+use super::{WIRE_TYPE, save_group};
+use crate::support::{MockHub, Storage, TempLab, assert_contains, passage_texts, passages_file};
 use routescope_shared::api::{Action, Outcome};
 use routescope_shared::capture::Routing;
 use routescope_shared::corpus::{CorpusTotals, Listing};
 use routescope_shared::ids::ExpertId;
 use routescope_shared::piece::{PIECE_TOKENS, Piece};
-use routescope_shared::text::{MAX_TEXT_BYTES, clusters, spelling};
+use routescope_shared::text::{clusters, spelling};
 use routescope_shared::wire;
-use std::io::{self, Write};
-use std::net::TcpStream;
-
-const WIRE_TYPE: (&str, &str) = ("Content-Type", wire::CONTENT_TYPE);
-
-fn save_group() -> Action {
-    Action::SaveGroup {
-        name: "pair".into(),
-        experts: ExpertId::parse_list("L0e1,L2e3").unwrap(),
-        picked_on: None,
-    }
-}
-
-fn post(server: &Server, headers: &[(&str, &str)]) -> Reply {
-    server.request("api/actions", headers, Some(&wire::encode(&save_group())))
-}
+use std::io;
 
 #[track_caller]
 fn assert_close(got: &[f32], wanted: &[f32], relative_error: f32) {
@@ -42,13 +26,28 @@ fn the_wasm_is_served_in_under_a_megabyte() {
     let server = lab.serve();
     // Over a plain socket, since a client would unpack it.
     let bytes = |encoding: &str| {
-        let host = server.url.trim_start_matches("http://").trim_end_matches('/');
-        let mut socket = TcpStream::connect(host).unwrap();
-        let head = format!("Host: {host}\r\nAccept-Encoding: {encoding}\r\nConnection: close");
-        write!(socket, "GET /app_bg.wasm HTTP/1.1\r\n{head}\r\n\r\n").unwrap();
-        io::copy(&mut socket, &mut io::sink()).unwrap()
+        let head = format!("GET /app_bg.wasm HTTP/1.1\r\nAccept-Encoding: {encoding}\r\nConnection: close");
+        io::copy(&mut server.send_head(&head), &mut io::sink()).unwrap()
     };
     assert!((100_000..1_000_000).contains(&bytes("gzip, br")) && bytes("gzip;q=0") > 2 * bytes("gzip"));
+}
+
+#[test]
+fn a_stale_page_is_told_to_reload() {
+    let lab = TempLab::with_one_passage();
+    let server = lab.serve();
+    let mut action = wire::encode(&save_group());
+    action[..wire::STAMP.len()].fill(b'?');
+    let reply = server.request("api/actions", &[WIRE_TYPE], Some(&action));
+    assert_contains(&reply.decode::<Outcome>().unwrap_err(), "reload");
+    assert_eq!(server.overview().groups, []);
+    // A page checks this stamp against its own, and a reload must then fetch the new page.
+    assert!(server.request("api/overview", &[], None).body.starts_with(wire::STAMP.as_bytes()));
+    for file in ["", "app.js", "app_bg.wasm", "app.css"] {
+        let reply = server.request(file, &[], None);
+        assert_eq!(reply.status, 200, "{file}");
+        assert_contains(reply.headers["cache-control"].to_str().unwrap(), "no-");
+    }
 }
 
 #[test]
@@ -122,32 +121,6 @@ fn characters_that_tokens_split_come_back_whole() {
 }
 
 #[test]
-fn a_text_that_cannot_be_captured_is_refused_with_its_reason() {
-    let lab = TempLab::with_one_passage();
-    let server = lab.serve();
-    let refusal = |text: String| server.try_act(Action::Paste { text }).unwrap_err();
-    assert_eq!(refusal(" \n".into()), "The text is empty.");
-    assert_contains(&refusal("a".repeat(MAX_TEXT_BYTES + 1)), "and the limit is 1,048,576");
-    let view = server.paste(&"7".repeat(16_385));
-    assert_eq!(view.capture, None);
-    assert_eq!(view.rejection.unwrap(), "the passage has 16,385 tokens, and the limit is 16,384");
-}
-
-#[cfg(target_os = "linux")]
-#[test]
-fn the_longest_passage_needs_far_less_memory_than_its_attention_scores() {
-    const TOKENS: usize = 16_384;
-    let lab = TempLab::with_one_passage().env("RAYON_NUM_THREADS", "2");
-    let server = lab.serve();
-    assert_eq!(server.paste(&"7".repeat(TOKENS)).capture.unwrap().tokens.len(), TOKENS);
-    let status = std::fs::read_to_string(format!("/proc/{}/status", server.process.id())).unwrap();
-    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
-    let peak_bytes = 1024 * peak.trim_end_matches("kB").trim().parse::<usize>().unwrap();
-    let one_heads_scores = TOKENS * TOKENS * size_of::<f32>();
-    assert!(peak_bytes < one_heads_scores / 4, "{peak}");
-}
-
-#[test]
 fn a_page_can_save_and_delete_a_group() {
     let lab = TempLab::with_one_passage();
     let server = lab.serve();
@@ -156,64 +129,6 @@ fn a_page_can_save_and_delete_a_group() {
     assert_eq!(server.try_act(save_group()).unwrap_err(), "This model already has a group named pair.");
     server.act(Action::DeleteGroup { name: "pair".into() });
     assert_eq!(server.overview().groups, []);
-}
-
-#[test]
-fn a_stale_page_is_told_to_reload() {
-    let lab = TempLab::with_one_passage();
-    let server = lab.serve();
-    let mut action = wire::encode(&save_group());
-    action[..wire::STAMP.len()].fill(b'?');
-    let reply = server.request("api/actions", &[WIRE_TYPE], Some(&action));
-    assert_contains(&reply.decode::<Outcome>().unwrap_err(), "reload");
-    assert_eq!(server.overview().groups, []);
-    // A page checks this stamp against its own, and a reload must then fetch the new page.
-    assert!(server.request("api/overview", &[], None).body.starts_with(wire::STAMP.as_bytes()));
-    for file in ["", "app.js", "app_bg.wasm", "app.css"] {
-        let reply = server.request(file, &[], None);
-        assert_eq!(reply.status, 200, "{file}");
-        assert_contains(reply.headers["cache-control"].to_str().unwrap(), "no-");
-    }
-}
-
-#[test]
-fn other_sites_can_neither_read_nor_drive_the_server() {
-    let lab = TempLab::with_one_passage();
-    let server = lab.serve();
-    for foreign in [
-        &[("Origin", "https://other.example")][..],
-        &[("Origin", "null")],
-        &[("Origin", "http://127.0.0.1")],
-        &[("Sec-Fetch-Site", "cross-site")],
-        &[("Sec-Fetch-Site", "same-site")],
-        // A site that has pointed its own name at this machine.
-        &[("Host", "other.example"), ("Origin", "http://other.example"), ("Sec-Fetch-Site", "same-origin")],
-        &[("Host", "localhost.other.example")],
-    ] {
-        for reply in
-            [server.request("api/overview", foreign, None), post(&server, &[foreign, &[WIRE_TYPE]].concat())]
-        {
-            assert_eq!(reply.status, 403, "{foreign:?}");
-            assert!(!reply.headers.contains_key("access-control-allow-origin"));
-        }
-    }
-    for form_type in ["text/plain", "application/x-www-form-urlencoded", "multipart/form-data"] {
-        assert_eq!(post(&server, &[("Content-Type", form_type)]).status, 403, "{form_type}");
-    }
-    assert_eq!(server.overview().groups, []);
-
-    let linked = server.request("", &[("Sec-Fetch-Site", "cross-site")], None);
-    assert_eq!(linked.status, 200);
-    assert_contains(linked.headers["content-security-policy"].to_str().unwrap(), "frame-ancestors 'none'");
-    assert_eq!(post(&server, &[WIRE_TYPE, ("Origin", server.url.trim_end_matches('/'))]).status, 200);
-}
-
-#[test]
-fn the_server_listens_on_loopback_only() {
-    // The printed address is the one that the socket reports being bound to.
-    let lab = TempLab::with_one_passage();
-    let address = lab.serve().announced["url"].as_str().unwrap().replace("http://", "").replace('/', "");
-    assert!(address.parse::<std::net::SocketAddr>().unwrap().ip().is_loopback(), "{address}");
 }
 
 #[test]
