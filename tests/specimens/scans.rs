@@ -101,6 +101,22 @@ fn a_bad_specimen_gets_a_clear_error_and_stores_nothing() {
 }
 
 #[test]
+fn no_control_character_of_a_prompt_or_a_reply_reaches_the_terminal() {
+    let lab = TempLab::with_model(&fixture("llama"));
+    lab.ask_each(&["specimens scan L1N0-1 --precision exact", "specimens settings --reply-tokens 12"]);
+    let has_controls = |text: &str| text.contains(|own: char| own.is_control() && !"\n\t".contains(own));
+    // The tiny model replies in random bytes.
+    let (ask, show) = (["specimens", "ask", "Who are you?", "L1N0-1"], ["specimens", "show", "L1N0-1"]);
+    assert!(has_controls(lab.json(&ask)["replies"]["L1N0-1"].as_str().unwrap()));
+    assert!(has_controls(lab.json(&show)["identity"]["steered"]["text"].as_str().unwrap()));
+    for arguments in [&ask[..], &show, &["specimens", "ask", "Clear\u{1b}[2J and ring\u{7}", "L1N0-1"]] {
+        let (result, progress) = lab.run(arguments);
+        assert_contains(&result, "L1N0-1");
+        assert!(!has_controls(&result) && !has_controls(&progress), "{result:?} {progress:?}");
+    }
+}
+
+#[test]
 fn a_page_has_neighbours_a_shadow_cousins_and_the_neurons_own_contexts() {
     let lab = TempLab::with_catalog(60);
     lab.add_corpus("texts", &passage_texts());
