@@ -93,7 +93,7 @@ fn the_references_exercise_the_window_and_the_indexer() {
     for limit in ["/sliding_window", "/index_topk", "/hc_sinkhorn_iters"] {
         let lab = TempLab::with_copy_of("deepseek-v4-released");
         lab.configure(limit, |value| json!(value.as_u64().unwrap() + 1));
-        assert_ne!(misses(&lab, &[], "deepseek-v4"), [], "{limit} goes unnoticed");
+        assert_ne!(misses(&lab, &[], "deepseek-v4-released"), [], "{limit} goes unnoticed");
     }
 }
 

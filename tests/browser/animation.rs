@@ -32,7 +32,10 @@ fn a_token_and_a_whole_passage_light_their_stored_experts() {
 
     page.press(".toolbar", "Whole passage");
     page.wait_for_text("#routing figcaption", "share of tokens");
-    for row in page.table("routing").iter().filter(|row| row[0] == "Lamp") {
+    let mut rows = page.table("routing");
+    rows.retain(|row| row[0] == "Lamp");
+    assert!(!rows.is_empty());
+    for row in rows {
         assert_near(&row[4], served.firing_rate([1], &format!("L{}e{}", row[2], row[3])), 1e-6);
     }
 }
