@@ -5,6 +5,7 @@ mod support;
 
 mod browser;
 mod capture;
+mod completions;
 mod corpus;
 mod errors;
 mod experiments;
@@ -12,7 +13,6 @@ mod families;
 mod faults;
 mod groups;
 mod hub;
-mod import;
 mod imported;
 mod jobs;
 mod lens;
