@@ -87,6 +87,8 @@ impl Lab {
         lab.db.pragma_update(None, "foreign_keys", true)?;
         // Deleted text is overwritten, and not just marked free.
         lab.db.pragma_update(None, "secure_delete", true)?;
+        // A statement that sets off a trigger keeps a journal, which would go to a file for every row.
+        lab.db.pragma_update(None, "temp_store", "memory")?;
         Ok(lab)
     }
 

@@ -1,6 +1,7 @@
 //! A segment's totals again, cell by cell, so that a question about one expert reads only its column.
 
-use super::totals::{Firings, Plane, read_firings, read_span};
+use super::spans::{Integers, read_integers, read_span};
+use super::totals::Plane;
 use super::view;
 use crate::files::damaged;
 use anyhow::{Context, Result};
@@ -11,8 +12,8 @@ use safetensors::{Dtype, tensor::TensorView};
 pub struct Columns {
     /// For each cell and one more.
     starts: Vec<u32>,
-    planes: Vec<u32>,
-    firings: Firings,
+    planes: Integers,
+    firings: Integers,
     /// Empty if it is not known.
     reap: Vec<f32>,
 }
@@ -34,13 +35,14 @@ impl Columns {
                 reap.get_mut(place).into_iter().for_each(|reap| *reap = own_reap);
             });
         }
-        Ok(Self { starts, planes, firings: Firings::new(&[&firings]), reap })
+        let [planes, firings] = [planes, firings].map(|own| Integers::new([&own[..]].into_iter()));
+        Ok(Self { starts, planes, firings, reap })
     }
 
     pub fn tensors(&self) -> Result<Vec<(&'static str, TensorView<'_>)>> {
         Ok(vec![
             ("column_starts", view(Dtype::U32, &[self.starts.len()], &self.starts)?),
-            ("column_planes", view(Dtype::U32, &[self.planes.len()], &self.planes)?),
+            ("column_planes", self.planes.view()?),
             ("column_firings", self.firings.view()?),
             ("column_reap", view(Dtype::F32, &[self.reap.len()], &self.reap)?),
         ])
@@ -52,8 +54,8 @@ pub fn read_column(file: &TensorFile, cell: usize, planes: usize, has_reap: bool
     let starts: Vec<u32> = file.read("column_starts", cell..cell + 2)?;
     let (span, mut listed, mut firings, mut reap) =
         ([starts[0], starts[1]], Vec::new(), Vec::new(), Vec::new());
-    read_span::<u32>(file, "column_planes", span, &mut listed)?;
-    read_firings(file, "column_firings", span, &mut firings)?;
+    read_integers(file, "column_planes", span, &mut listed)?;
+    read_integers(file, "column_firings", span, &mut firings)?;
     if has_reap {
         read_span(file, "column_reap", span, &mut reap)?;
     }

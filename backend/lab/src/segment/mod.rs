@@ -5,6 +5,7 @@
 
 mod columns;
 mod read;
+mod spans;
 mod totals;
 mod write;
 
@@ -45,6 +46,42 @@ mod tests {
     use routescope_shared::routing::{RoutingRule, Scoring};
     use routescope_shared::sums::Sums;
     use routescope_shared::text::TokenClass::{self, Digit, Word};
+
+    #[test]
+    fn a_column_agrees_with_the_planes_whether_they_are_listed_whole_or_wide() {
+        let rule = RoutingRule { top_k: 1, scoring: Scoring::Softmax, normalised: true, route_scale: 1.0 };
+        let geometry = Geometry {
+            layers: 1,
+            routed_layers: vec![0],
+            experts: 2_100,
+            rule: Some(rule),
+            ..Geometry::default()
+        };
+        let mut rng = fastrand::Rng::with_seed(1);
+        // Each is a length, and how many experts its tokens use.
+        let entries = [(1, 2_100), (30, 2_100), (9_000, 2_100), (100_000, 1)].map(|(tokens, used)| {
+            let text = String::from_iter((0..tokens).map(|_| rng.alphanumeric()));
+            let routing = Routing {
+                experts: (0..tokens).map(|_| rng.u16(..used)).collect(),
+                norms: (0..tokens).map(|_| rng.f32()).collect(),
+                gates: vec![1.0; tokens],
+                margins: vec![0.0; tokens],
+            };
+            let record = Record { tokens: vec![0; tokens], nll: vec![0.0; tokens - 1], routing };
+            let offsets = Vec::from_iter((0..tokens).map(|at| at..at + 1));
+            Entry::new(&text, &offsets, &Capture::new(record, &geometry).unwrap(), &geometry)
+        });
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, encode(&entries, &geometry, &[], "{}").unwrap()).unwrap();
+        let segment = Segment::open(file.path()).unwrap();
+        let sums = [0, 1, 2, 3].map(|position| segment.sums(&[position], &TokenClass::ALL).unwrap());
+        assert!(sums[3].firings[0][0] > u16::MAX.into());
+        for cell in 0..2_100 {
+            let wanted =
+                sums.each_ref().map(|sums| TokenClass::ALL.map(|class| sums.activity(cell, &[class])));
+            assert_eq!(segment.activities(&[0, 1, 2, 3], cell).unwrap(), wanted);
+        }
+    }
 
     #[test]
     fn wide_ids_and_extreme_values_come_back() {

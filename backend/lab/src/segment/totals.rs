@@ -1,9 +1,9 @@
 //! A segment's totals: a plane of cells for each class of token and passage.
 
+use super::spans::{Integers, read_integers, read_span};
 use super::view;
 use crate::files::damaged;
 use anyhow::{Result, ensure};
-use bytemuck::Pod;
 use routescope_engine::tensor_file::TensorFile;
 use routescope_shared::sums::{CLASSES, Sums};
 use routescope_shared::text::TokenClass;
@@ -82,36 +82,12 @@ impl Plane {
 
 /// The planes of some passages, end to end and class by class.
 pub struct Joined {
-    cells: Vec<u32>,
-    firings: Firings,
+    cells: Integers,
+    firings: Integers,
     reap: Vec<f32>,
     class_tokens: Vec<u32>,
     /// For each plane and one more, where its values begin and where its cells do.
     starts: Vec<[u32; 2]>,
-}
-
-/// Counts, in 16 bits if they all fit.
-pub enum Firings {
-    Narrow(Vec<u16>),
-    Wide(Vec<u32>),
-}
-
-impl Firings {
-    pub fn new(parts: &[&[u32]]) -> Self {
-        if parts.iter().any(|part| part.iter().fold(0, |bits, count| bits | count) > u16::MAX.into()) {
-            return Self::Wide(parts.concat());
-        }
-        let mut narrow = Vec::with_capacity(parts.iter().map(|part| part.len()).sum());
-        parts.iter().for_each(|part| narrow.extend(part.iter().map(|&count| count as u16)));
-        Self::Narrow(narrow)
-    }
-
-    pub fn view(&self) -> Result<TensorView<'_>> {
-        match self {
-            Self::Narrow(own) => view(Dtype::U16, &[own.len()], own),
-            Self::Wide(own) => view(Dtype::U32, &[own.len()], own),
-        }
-    }
 }
 
 impl Joined {
@@ -122,23 +98,23 @@ impl Joined {
             starts.push([values.try_into()?, cells.try_into()?]);
         }
         Ok(Self {
-            cells: Vec::from_iter(planes.iter().map(|plane| &plane.cells[..])).concat(),
+            cells: Integers::new(planes.iter().map(|plane| &plane.cells[..])),
             reap: Vec::from_iter(planes.iter().map(|plane| &plane.reap[..])).concat(),
             class_tokens: planes.iter().map(|plane| plane.tokens).collect(),
-            firings: Firings::new(&Vec::from_iter(planes.iter().map(|plane| &plane.firings[..]))),
+            firings: Integers::new(planes.iter().map(|plane| &plane.firings[..])),
             starts,
         })
     }
 
     pub fn tensors(&self) -> Result<Vec<(&'static str, TensorView<'_>)>> {
-        let Self { cells, reap, .. } = self;
+        let reap = &self.reap;
         let firings = self.firings.view()?;
         let has_reap = firings.shape() == [reap.len()];
         let passages = self.class_tokens.len() / CLASSES;
         let mut tensors = vec![
             ("class_tokens", view(Dtype::U32, &[CLASSES, passages], &self.class_tokens)?),
             ("plane_starts", view(Dtype::U32, &[self.starts.len(), 2], &self.starts)?),
-            ("cells", view(Dtype::U32, &[cells.len()], cells)?),
+            ("cells", self.cells.view()?),
             ("firings", firings),
         ];
         if has_reap {
@@ -165,40 +141,16 @@ pub fn read_planes(
         let [values, cells] =
             [0, 1].map(|part| [starts[2 * position + part], starts[2 * position + 2 + part]]);
         plane.tokens = counts[position];
-        read_span(file, "cells", cells, &mut plane.cells)?;
+        read_integers(file, "cells", cells, &mut plane.cells)?;
         ensure!(
             plane.cells.is_sorted() && plane.cells.last() < Some(&(cell_count as u32)),
             damaged(file.path())
         );
-        read_firings(file, "firings", values, &mut plane.firings)?;
+        read_integers(file, "firings", values, &mut plane.firings)?;
         if with_reap {
             read_span(file, "reap", values, &mut plane.reap)?;
         }
         visit(&plane);
     }
-    Ok(())
-}
-
-/// The span was itself read from the file, so it is checked before it decides how much memory is taken.
-pub fn read_span<T: Pod>(
-    file: &TensorFile,
-    name: &str,
-    [start, end]: [u32; 2],
-    values: &mut Vec<T>,
-) -> Result<()> {
-    ensure!(start <= end && end as usize <= file.info(name)?.shape.iter().product(), damaged(file.path()));
-    values.resize((end - start) as usize, T::zeroed());
-    file.read_into(name, start as usize, values)
-}
-
-/// Of either width.
-pub fn read_firings(file: &TensorFile, name: &str, span: [u32; 2], firings: &mut Vec<u32>) -> Result<()> {
-    if file.info(name)?.dtype == Dtype::U32 {
-        return read_span(file, name, span, firings);
-    }
-    let mut narrow = Vec::<u16>::new();
-    read_span(file, name, span, &mut narrow)?;
-    firings.clear();
-    firings.extend(narrow.into_iter().map(u32::from));
     Ok(())
 }
