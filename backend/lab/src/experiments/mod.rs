@@ -1,7 +1,7 @@
 //! Experiments: from a question that is fixed beforehand to a stored report.
 //!
 //! Each kind has a file with one `analyse` function. It reads a [`Bench`], on which every version of
-//! every passage has been captured, and writes a [`Draft`]. docs/experiments.md gives the methods.
+//! every passage has been captured, and writes a [`Draft`]. docs/methods.md has the statistics.
 
 mod ablation;
 mod bench;
