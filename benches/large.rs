@@ -120,8 +120,7 @@ fn measure(lab: &TempLab, line: &str) -> (f64, u64) {
         kilobytes = peak.unwrap_or(kilobytes);
         std::thread::sleep(Duration::from_millis(5));
     }
-    if !child.wait().unwrap().success() {
-        println!("{line}: {:?}", std::fs::read_to_string(lab.path("errors")).unwrap().lines().last());
-    }
+    let errors = std::fs::read_to_string(lab.path("errors")).unwrap();
+    assert!(child.wait().unwrap().success(), "{line}: {errors}");
     (started.elapsed().as_secs_f64(), kilobytes / 1000)
 }
