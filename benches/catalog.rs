@@ -54,7 +54,9 @@ fn main() {
         ("map", "/map"),
         ("specimen, with neighbours", "/specimens/L3N650%2B1"),
     ] {
-        let times = Vec::from_iter((0..20).map(|_| time(path)));
+        // The server keeps its answer to an address, so each is new.
+        let mark = if path.contains('?') { '&' } else { '?' };
+        let times = Vec::from_iter((0..20).map(|round| time(&format!("{path}{mark}round={round}"))));
         println!("  {name:34}{:6.0}{:6.0}", quantile(&times, 0.5), quantile(&times, 1.0));
     }
 

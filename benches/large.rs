@@ -2,7 +2,7 @@
 //! `./run cargo bench --bench large [-- PASSAGES [commands] [pages] [readers]]`.
 //!
 //! The model is a narrow random one with Granite's layers and experts, and the text is shuffled words. The default of
-//! 25,000 passages is ten million tokens. Their lab takes 12 GB, and is kept for the next run.
+//! 25,000 passages is 11 million tokens. Their lab takes 12 GB, and is kept for the next run.
 
 mod common;
 #[path = "../tests/support/mod.rs"]
