@@ -18,18 +18,19 @@ pub fn JobsMenu() -> impl IntoView {
         let last_in = |state| jobs.iter().rfind(|job| job.state == state);
         match (last_in(JobState::Running).or(last_in(JobState::Queued)), jobs.last()) {
             (Some(job), _) => {
-                let percent = share(job.progress).map(|share| format!(" {:.0}%", share * 100.0));
-                ("running", format!("{}{}", job.progress.phase.label(), percent.unwrap_or_default()))
+                let percent = share(job.progress).map(|share| format!("{:.0}%", share * 100.0));
+                ("running", job.progress.phase.label(), percent)
             }
-            (None, Some(job)) if job.state == JobState::Failed => ("failed", "A job failed".into()),
-            _ => ("idle", "Jobs".into()),
+            (None, Some(job)) if job.state == JobState::Failed => ("failed", "A job failed", None),
+            _ => ("idle", "Jobs", None),
         }
     });
     let ids = move || lab.jobs.read().iter().rev().map(|job| job.id).collect::<Vec<_>>();
     view! {
         <button class="quiet" hidden=lab.is_public id="jobs" aria-label="Jobs" on:click=move |_| open.set(true)>
             <span class=move || format!("dot {}", summary.get().0)></span>
-            <span class="summary">{move || summary.get().1}</span>
+            <span>{move || summary.get().1}</span>
+            {move || summary.get().2}
         </button>
         <Dialog title="Jobs" open>
             <div class="job-list">
