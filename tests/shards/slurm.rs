@@ -23,7 +23,8 @@ impl Cluster {
         let settings = format!(
             "ClusterName=test SlurmctldHost={host}(127.0.0.1) SlurmctldPort={controller} SlurmdPort={node} SlurmUser=root \
              AuthInfo=socket={at}/munge StateSaveLocation={at}/state SlurmdSpoolDir={at}/spool SlurmctldPidFile={at}/controller.pid \
-             SlurmdPidFile={at}/node.pid ProctrackType=proctrack/linuxproc TaskPlugin=task/none MpiDefault=none \
+             SlurmdPidFile={at}/node.pid SlurmctldLogFile={at}/log SlurmdLogFile={at}/log \
+             ProctrackType=proctrack/linuxproc TaskPlugin=task/none MpiDefault=none \
              SelectType=select/cons_tres SelectTypeParameters=CR_CPU SlurmdParameters=config_overrides ReturnToService=2 \
              CommunicationParameters=NoCtldInAddrAny,NoInAddrAny SchedulerParameters=sched_interval=1,batch_sched_delay=0 KillWait=1"
         );
@@ -64,23 +65,17 @@ impl Cluster {
         String::from_utf8(self.command(line).output().unwrap().stdout).unwrap().trim().into()
     }
 
+    /// A requeued task first waits out its credential, for `cred_expire` seconds. It must not be hurried: the node
+    /// refuses to launch a job in the second in which it was killed.
     fn wait(&self) {
-        eventually("the queue to empty", || {
-            // A requeued job would wait out its old credential.
-            for id in self
-                .run("squeue --noheader --array --states=pending --format=%i|%r")
-                .lines()
-                .filter_map(|own| own.strip_suffix("|BeginTime"))
-            {
-                self.run(&format!("scontrol update JobId={id} StartTime=now"));
-            }
-            self.run("squeue --noheader").is_empty().then_some(())
-        });
+        eventually("the queue to empty", || self.run("squeue --noheader").is_empty().then_some(()));
     }
 }
 
 impl Drop for Cluster {
     fn drop(&mut self) {
+        // Shown only if the test fails.
+        eprintln!("{}", fs::read_to_string(self.folder.path().join("log")).unwrap_or_default());
         self.run("scancel --user=root");
         for daemon in self.daemons.iter_mut().rev() {
             _ = daemon.kill();
