@@ -66,8 +66,8 @@ fn JobRow(id: JobId) -> impl IntoView {
         first.filter(is_same).copied().unwrap_or((now, js_sys::Date::now()))
     });
     let time_left = move || {
-        let ((first, since), now) =
-            (first_seen.get(), job.get().filter(|job| job.state == JobState::Running)?.progress);
+        let (now, (first, since)) =
+            (job.get().filter(|job| job.state == JobState::Running)?.progress, first_seen.get());
         let (seconds, done) = ((js_sys::Date::now() - since) / 1000.0, now.done.saturating_sub(first.done));
         (done > 0 && seconds > 1.0).then(|| {
             format!(

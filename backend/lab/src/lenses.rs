@@ -1,11 +1,11 @@
 //! Fitted lenses, and the readouts of captured passages. Both are files under `lenses/`.
 
-use crate::files::{LENSES, damaged};
+use crate::checked::{self, CheckedFile};
+use crate::files::{LENSES, damaged, verify};
 use crate::models::StoredModel;
 use crate::segment::view;
 use crate::store::{Lab, to_json};
 use anyhow::{Context, Result, ensure};
-use routescope_engine::tensor_file::TensorFile;
 use routescope_engine::{LensFile, Model, Report};
 use routescope_shared::api::CaptureHeader;
 use routescope_shared::edits::Edits;
@@ -52,13 +52,10 @@ impl Lab {
         let manifest = ("manifest".into(), to_json(&model.manifest(&Edits::default())));
         let bytes = if kind == Readout::Sensitivity {
             let means = model.sensitivity(&capture.tokens, report)?;
-            safetensors::serialize(
-                [("kl", view(Dtype::F32, &[means.len()], &means)?)],
-                Some([manifest].into()),
-            )?
+            checked::serialize(vec![("kl", view(Dtype::F32, &[means.len()], &means)?)], vec![manifest])?
         } else {
-            let fitted =
-                (kind == Readout::Jacobian).then(|| LensFile::open(&self.lens_path(&method))).transpose()?;
+            let path = (kind == Readout::Jacobian).then(|| self.lens_path(&method));
+            let fitted = path.map(|path| verify(&path).and_then(|()| LensFile::open(&path))).transpose()?;
             encode(&model.lens(&capture.tokens, fitted, report)?, model, manifest)?
         };
         let file = self.store_file(LENSES, "safetensors", &bytes)?;
@@ -120,11 +117,11 @@ impl Lab {
         })
     }
 
-    fn readout(&self, model: &StoredModel, capture: &str, kind: Readout) -> Result<Option<TensorFile>> {
+    fn readout(&self, model: &StoredModel, capture: &str, kind: Readout) -> Result<Option<CheckedFile>> {
         let sql = "SELECT file FROM readouts WHERE capture = ? AND method = ?";
         let file: Option<String> =
             self.select(sql, (capture, self.method(model, kind)?), |row| row.get(0))?.pop();
-        file.map(|file| TensorFile::open(&self.lens_path(&file))).transpose()
+        file.map(|file| checked::open(&self.lens_path(&file))).transpose()
     }
 }
 
@@ -138,12 +135,12 @@ fn encode(rows: &[(u16, Vec<Prediction>)], model: &Model, manifest: (String, Str
     let (ranks, losses): (Vec<u32>, Vec<f32>) = cells().map(|cell| (cell.rank, cell.nll)).unzip();
     let used: BTreeSet<u32> = ids.iter().flatten().copied().collect();
     let spellings: BTreeMap<u32, String> = used.into_iter().map(|id| (id, model.spelling(id))).collect();
-    let tensors = [
+    let tensors = vec![
         ("layers", view(Dtype::U16, &shape[1..2], &layers)?),
         ("top_ids", view(Dtype::U32, &shape, &ids)?),
         ("top_probabilities", view(Dtype::F32, &shape, &probabilities)?),
         ("rank", view(Dtype::U32, &shape[..2], &ranks)?),
         ("nll", view(Dtype::F32, &shape[..2], &losses)?),
     ];
-    Ok(safetensors::serialize(tensors, Some([manifest, ("spellings".into(), to_json(&spellings))].into()))?)
+    checked::serialize(tensors, vec![manifest, ("spellings".into(), to_json(&spellings))])
 }

@@ -1,6 +1,7 @@
 //! A lab: a folder of corpora, captures, groups, reports, claims, specimens, decks and jobs. Browsing one needs no weights.
 
 mod captures;
+mod checked;
 mod claims;
 mod corpora;
 mod curation;

@@ -45,6 +45,18 @@ impl Members {
         places
     }
 
+    /// Places, kind by kind. So a stride through them takes its share of each.
+    pub fn by_kind(&self) -> impl Iterator<Item = usize> {
+        self.sorted().kinds.iter().flatten().copied()
+    }
+
+    /// Every `stride`th member, in the order of their storage.
+    pub fn sample(&self, stride: usize) -> Vec<Member> {
+        let mut places = Vec::from_iter(self.by_kind().step_by(stride.max(1)));
+        places.sort_unstable();
+        places.into_iter().map(|place| self.all[place].clone()).collect()
+    }
+
     pub fn labels(&self, place: usize) -> &Labels {
         &self.all[place].passage.labels
     }

@@ -4,12 +4,10 @@ use super::observed::Observed;
 use super::selection::{Item, Selection};
 use super::versions::{Version, matching_words};
 use crate::captures::Shelf;
-use crate::files::verify;
 use crate::models::StoredModel;
 use crate::run::{Mode, capture};
 use crate::store::Lab;
 use anyhow::{Context, Result, bail};
-use rayon::prelude::*;
 use routescope_corpus::Passage;
 use routescope_engine::{Model, Report};
 use routescope_shared::api::Manifest;
@@ -22,7 +20,7 @@ use routescope_shared::imported::Origin;
 use routescope_shared::text::TokenClass;
 use routescope_shared::verdict::{Direction, Scale, Threshold};
 use routescope_stats::Tally;
-use std::collections::{BTreeSet, HashSet};
+use std::collections::HashSet;
 
 pub struct Bench<'a> {
     pub lab: &'a Lab,
@@ -106,12 +104,6 @@ impl<'a> Bench<'a> {
             missing: 0,
             observed,
         })
-    }
-
-    /// No stored result may rest on a damaged file.
-    pub fn verify(&self) -> Result<()> {
-        let paths = BTreeSet::from_iter(self.observed.iter().flatten().map(|own| &own.segment));
-        paths.into_par_iter().try_for_each(|path| verify(path))
     }
 
     /// `None` if the text has no capture.

@@ -57,7 +57,6 @@ pub fn run(lab: &Lab, model: Option<&Model>, experiment: &Experiment, report: Re
         Some((origin, own)) => Bench::imported(lab, own, origin, experiment, selection)?,
         None => Bench::capture(lab, weights()?, experiment, selection, report)?,
     };
-    bench.verify()?;
     let mut draft = Draft::new(&bench);
     match experiment.kind {
         Kind::Discover => discover::analyse(&bench, &mut draft)?,
@@ -93,7 +92,6 @@ pub(crate) fn run_shard(
 ) -> Result<()> {
     let bench =
         Bench::capture(lab, model, experiment, prepare(lab, &model.info.geometry, experiment)?, report)?;
-    bench.verify()?;
     ablation::run(&bench, model, Some(shard), report).map(drop)
 }
 
@@ -106,7 +104,6 @@ pub(crate) fn conclude_ablation(
 ) -> Result<ReportId> {
     let selection = prepare(lab, &model.info.geometry, experiment)?;
     let bench = Bench::stored(lab, model, manifest, experiment, selection)?;
-    bench.verify()?;
     let mut draft = Draft::new(&bench);
     ablation::analyse(&bench, ablation::Setup::new(&bench)?, &mut draft)?;
     store(&bench, draft)

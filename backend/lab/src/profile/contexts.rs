@@ -21,7 +21,7 @@ impl Subject<'_> {
             let segment = self.lab.segment_of(&self.members.all[places.start])?;
             for place in places.filter(|&place| self.activities[place].firings > 0) {
                 let member = &self.members.all[place];
-                let all = firings(&segment, member, self.geometry, self.cell)?;
+                let all = firings(&segment, segment.range_of(member.position)?, self.geometry, self.cell)?;
                 best.extend(
                     all.into_iter().max_by(|a, b| a.1.total_cmp(&b.1)).map(|firing| (member, firing)),
                 );
@@ -38,7 +38,7 @@ impl Subject<'_> {
     /// Drawn uniformly from all firings. The totals tell which passage has the nth.
     pub(super) fn sampled(&self, seed: u64) -> Result<Vec<Context>> {
         let mut total = 0;
-        let ends = Vec::from_iter(self.places().map(|place| {
+        let ends = Vec::from_iter(self.members.by_kind().map(|place| {
             total += u64::from(self.activities[place].firings);
             (total, place)
         }));
@@ -58,7 +58,8 @@ impl Subject<'_> {
 
     /// Around the one that `choose` takes from the member's firings.
     fn context(&self, member: &Member, choose: impl Fn(&[Firing]) -> Option<Firing>) -> Result<Context> {
-        let all = firings(&self.lab.segment_of(member)?, member, self.geometry, self.cell)?;
+        let segment = self.lab.segment_of(member)?;
+        let all = firings(&segment, segment.range_of(member.position)?, self.geometry, self.cell)?;
         let chosen = choose(&all).with_context(|| damaged(&self.lab.segment_path(&member.file)))?;
         let (passage, spans) = self.text_and_spans(member)?;
         Ok(Context::around((member.passage.id, passage.title()), (&passage.text, &spans), &all, chosen))

@@ -82,7 +82,9 @@ impl Lab {
         };
         if detail >= Detail::Positions {
             profile.sampled = subject.sampled(seed)?;
-            (profile.similar, profile.similar_tokens) = subject.similar()?;
+            let sample = self.routing_sample(corpus, model, filter)?;
+            (profile.similar, profile.similar_tokens) =
+                (sample.similar(cell, geometry), sample.tokens as u64);
         }
         if detail > Detail::Positions {
             (profile.top_tokens, profile.ranked_tokens) = subject.top_tokens()?;
@@ -96,18 +98,6 @@ impl Lab {
 }
 
 impl Subject<'_> {
-    /// Places of members, kind by kind. So a stride through them takes its share of each.
-    fn places(&self) -> impl Iterator<Item = usize> {
-        self.members.sorted().kinds.iter().flatten().copied()
-    }
-
-    /// Every `stride`th member, in the order of their storage.
-    fn sample(&self, stride: usize) -> Vec<Member> {
-        let mut places = Vec::from_iter(self.places().step_by(stride.max(1)));
-        places.sort_unstable();
-        places.into_iter().map(|place| self.members.all[place].clone()).collect()
-    }
-
     fn text_and_spans(&self, member: &Member) -> Result<(Passage, Vec<Span>)> {
         let (_, spans, _) = self.lab.segment_of(member)?.tokens(member.position)?;
         Ok((self.lab.passage(member.passage.id)?.0, spans))
@@ -115,9 +105,9 @@ impl Subject<'_> {
 }
 
 /// In a passage, but for its first token.
-fn firings(segment: &Segment, member: &Member, geometry: &Geometry, cell: usize) -> Result<Vec<Firing>> {
+fn firings(segment: &Segment, tokens: Range<usize>, geometry: &Geometry, cell: usize) -> Result<Vec<Firing>> {
     let (row, expert) = (cell / geometry.experts, (cell % geometry.experts) as u16);
-    let mut firings = segment.reaps(row, expert, segment.range_of(member.position)?)?;
+    let mut firings = segment.reaps(row, expert, tokens)?;
     firings.retain(|&(token, _)| token > 0);
     Ok(firings)
 }

@@ -18,13 +18,14 @@ impl Subject<'_> {
     pub(super) fn top_tokens(&self) -> Result<(Vec<(String, Activity)>, u64)> {
         let (all, geometry, cell) =
             (self.activities.iter().copied().sum::<Activity>(), self.geometry, self.cell);
-        let sample = self.sample((all.tokens / ENOUGH_TOKENS).min(all.firings / ENOUGH_FIRINGS) as usize);
+        let sample =
+            self.members.sample((all.tokens / ENOUGH_TOKENS).min(all.firings / ENOUGH_FIRINGS) as usize);
         let scanned = self.lab.by_segment(&sample, |segment, run| {
-            let scan = |member| {
-                let firings = firings(segment, member, geometry, cell)?;
-                Ok((member, segment.token_ids(segment.range_of(member.position)?)?, firings))
-            };
-            run.iter().map(scan).collect::<Result<Vec<_>>>()
+            let scan = run.iter().map(|member| {
+                let tokens = segment.range_of(member.position)?;
+                Ok((member, segment.token_ids(tokens.clone())?, firings(segment, tokens, geometry, cell)?))
+            });
+            scan.collect::<Result<Vec<_>>>()
         })?;
         let mut scanned = Vec::from_iter(scanned.into_iter().flatten());
         scanned.sort_by_key(|own| own.0.passage.id);

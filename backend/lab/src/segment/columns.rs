@@ -3,9 +3,9 @@
 use super::spans::{Integers, read_integers, read_span};
 use super::totals::Plane;
 use super::view;
+use crate::checked::CheckedFile;
 use crate::files::damaged;
 use anyhow::{Context, Result};
-use routescope_engine::tensor_file::TensorFile;
 use safetensors::{Dtype, tensor::TensorView};
 
 /// For each cell in turn, the planes in which it fired.
@@ -50,7 +50,12 @@ impl Columns {
 }
 
 /// The cell's firings and any REAP in each of the segment's planes.
-pub fn read_column(file: &TensorFile, cell: usize, planes: usize, has_reap: bool) -> Result<Vec<(u32, f32)>> {
+pub fn read_column(
+    file: &CheckedFile,
+    cell: usize,
+    planes: usize,
+    has_reap: bool,
+) -> Result<Vec<(u32, f32)>> {
     let starts: Vec<u32> = file.read("column_starts", cell..cell + 2)?;
     let (span, mut listed, mut firings, mut reap) =
         ([starts[0], starts[1]], Vec::new(), Vec::new(), Vec::new());

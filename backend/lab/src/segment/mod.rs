@@ -29,6 +29,17 @@ pub(crate) fn view<'a, T: Pod>(dtype: Dtype, shape: &[usize], values: &'a [T]) -
     Ok(TensorView::new(dtype, shape.into(), cast_slice(values))?)
 }
 
+/// Where `ids` has the expert.
+pub(crate) fn slots_of(ids: &[u16], expert: u16) -> impl ExactSizeIterator<Item = usize> + use<> {
+    // Each slot is written, and kept by moving on: a branch here would be mispredicted.
+    let (mut slots, mut count) = (vec![0u32; ids.len() + 1], 0);
+    for (slot, &id) in (0..).zip(ids) {
+        slots[count] = slot;
+        count += usize::from(id == expert);
+    }
+    slots.into_iter().take(count).map(|slot| slot as usize)
+}
+
 /// Swaps the first two axes of `[any, columns, width]`.
 pub(crate) fn transposed<T: Copy>(values: &[T], columns: usize, width: usize) -> Vec<T> {
     let mut swapped = Vec::with_capacity(values.len());

@@ -2,12 +2,12 @@
 
 use super::columns::read_column;
 use super::totals::read_planes;
-use super::{norm, transposed};
+use super::{norm, slots_of, transposed};
+use crate::checked::{self, CheckedFile};
 use crate::files::damaged;
 use anyhow::{Context, Result, ensure};
 use bytemuck::Pod;
 use half::{f16, slice::HalfFloatSliceExt};
-use routescope_engine::tensor_file::TensorFile;
 use routescope_shared::capture::Routing;
 use routescope_shared::sums::{Activity, CLASSES, Sums};
 use routescope_shared::text::{Span, TokenClass};
@@ -16,7 +16,7 @@ use std::ops::Range;
 use std::path::Path;
 
 pub struct Segment {
-    file: TensorFile,
+    file: CheckedFile,
     /// For each row, its index in the tensors, unless an import lacks it.
     stored_rows: Vec<Option<usize>>,
     experts: usize,
@@ -27,7 +27,7 @@ pub struct Segment {
 
 impl Segment {
     pub fn open(path: &Path) -> Result<Self> {
-        let file = TensorFile::open(path)?;
+        let file = checked::open(path)?;
         let captured: Vec<u8> = file.read("captured", 0..file.info("captured")?.shape.iter().product())?;
         let mut indices = 0..;
         let stored_rows = captured.iter().map(|&flag| (flag > 0).then(|| indices.next()).flatten()).collect();
@@ -105,15 +105,8 @@ impl Segment {
     /// The tokens that went to one expert, counted from the range's start, each with its REAP. In an import,
     /// which has none, that is 1.
     pub fn reaps(&self, row: usize, expert: u16, range: Range<usize>) -> Result<Vec<(usize, f32)>> {
-        let ids = self.experts(row, range.clone())?;
-        // Each slot is written, and kept by moving on: a branch here would be mispredicted.
-        let (mut slots, mut count) = (vec![0u32; ids.len() + 1], 0);
-        for (slot, id) in (0..).zip(ids) {
-            slots[count] = slot;
-            count += usize::from(id == expert);
-        }
-        let slots = slots[..count].iter().map(|&slot| slot as usize);
-        if count == 0 || !self.is_whole() {
+        let slots = slots_of(&self.experts(row, range.clone())?, expert);
+        if slots.len() == 0 || !self.is_whole() {
             return Ok(slots.map(|slot| (slot / self.top_k, 1.0)).collect());
         }
         let gates: Vec<f16> = self.slots("gates", row, &range, self.top_k)?;

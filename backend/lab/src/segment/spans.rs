@@ -1,10 +1,10 @@
 //! The long tensors of totals, which are read a span at a time.
 
 use super::view;
+use crate::checked::CheckedFile;
 use crate::files::damaged;
 use anyhow::{Result, ensure};
 use bytemuck::Pod;
-use routescope_engine::tensor_file::TensorFile;
 use safetensors::{Dtype, tensor::TensorView};
 
 /// In 16 bits if they all fit.
@@ -38,7 +38,7 @@ impl Integers {
 
 /// The span was itself read from the file, so it is checked before it decides how much memory is taken.
 pub fn read_span<T: Pod>(
-    file: &TensorFile,
+    file: &CheckedFile,
     name: &str,
     [start, end]: [u32; 2],
     values: &mut Vec<T>,
@@ -49,7 +49,7 @@ pub fn read_span<T: Pod>(
 }
 
 /// Of either width.
-pub fn read_integers(file: &TensorFile, name: &str, span: [u32; 2], values: &mut Vec<u32>) -> Result<()> {
+pub fn read_integers(file: &CheckedFile, name: &str, span: [u32; 2], values: &mut Vec<u32>) -> Result<()> {
     if file.info(name)?.dtype == Dtype::U32 {
         return read_span(file, name, span, values);
     }

@@ -2,9 +2,9 @@
 
 use super::spans::{Integers, read_integers, read_span};
 use super::view;
+use crate::checked::CheckedFile;
 use crate::files::damaged;
 use anyhow::{Result, ensure};
-use routescope_engine::tensor_file::TensorFile;
 use routescope_shared::sums::{CLASSES, Sums};
 use routescope_shared::text::TokenClass;
 use safetensors::{Dtype, tensor::TensorView};
@@ -126,7 +126,7 @@ impl Joined {
 
 /// Calls `visit` with the plane of each of these passages that has tokens of the class.
 pub fn read_planes(
-    file: &TensorFile,
+    file: &CheckedFile,
     (positions, class): (&[usize], TokenClass),
     cell_count: usize,
     with_reap: bool,

@@ -3,6 +3,7 @@
 use super::columns::Columns;
 use super::totals::{Joined, Plane};
 use super::{STEPS_PER_OCTAVE, norm, transposed, view};
+use crate::checked;
 use crate::imported::{Choices, Counts};
 use anyhow::Result;
 use half::{f16, vec::HalfFloatVecExt};
@@ -178,7 +179,7 @@ pub fn encode(
         ]);
     }
     let metadata = [("manifest".into(), manifest.into()), ("experts".into(), geometry.experts.to_string())];
-    Ok(safetensors::serialize(tensors, Some(metadata.into()))?)
+    checked::serialize(tensors, metadata.into())
 }
 
 #[cfg(test)]
