@@ -22,7 +22,7 @@ pub fn maps(
     measured: Memo<Arc<Measured>>,
     chosen: Chosen,
     by_layer: Signal<bool>,
-    is_undivided: Signal<bool>,
+    is_undivided: Memo<bool>,
 ) -> impl IntoView {
     let lab = Lab::get();
     let geometry = StoredValue::new(lab.geometry());
@@ -55,10 +55,14 @@ pub fn maps(
             (true, _) => format!("Most in favour of {}", measured.get().sets[end].0),
             (false, _) => ["Highest", "Lowest"][end].into(),
         };
+        let table = move || {
+            let measured = measured.get();
+            expert_table(&strongest.read()[end], &measured, &geometry.read_value(), chosen)
+        };
         view! {
             <section class="card">
                 <h2>{title}</h2>
-                {move || expert_table(&strongest.read()[end], &measured.get(), &geometry.read_value(), chosen)}
+                {table}
             </section>
         }
     };

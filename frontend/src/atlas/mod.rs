@@ -32,11 +32,9 @@ pub fn Atlas() -> impl IntoView {
             .filter(|other| scope.is_undivided() && Some(other) != scope.corpus.read().as_ref())
     });
     let others = move || {
+        let captured = lab.corpus_options(|corpus| corpus.captured > 0);
         let own = scope.corpus.get().map(|corpus| corpus.id.to_string());
-        let others = lab
-            .corpus_options(|corpus| corpus.captured > 0)
-            .into_iter()
-            .filter(|other| Some(&other.0) != own.as_ref());
+        let others = captured.into_iter().filter(|other| Some(&other.0) != own.as_ref());
         [(String::new(), "nothing".into())].into_iter().chain(others).collect::<Vec<_>>()
     };
     let measure =
@@ -67,15 +65,17 @@ pub fn Atlas() -> impl IntoView {
         Some(Arc::new(Measured::new(measure.get(), sets)))
     });
     let has_passages = Memo::new(move |_| Some(measured.get()?.sets.iter().all(|set| set.1.passages > 0)));
+    let (has_corpus, is_undivided) =
+        (Memo::new(move |_| scope.corpus.read().is_some()), Memo::new(move |_| scope.is_undivided()));
     let content = move || match has_passages.get() {
         Some(true) => {
             let shown = Memo::new(move |last: Option<&Arc<Measured>>| {
                 measured.get().or(last.cloned()).expect("it was there first")
             });
-            untrack(|| maps(shown, chosen, by_layer, Signal::derive(move || scope.is_undivided())).into_any())
+            untrack(|| maps(shown, chosen, by_layer, is_undivided).into_any())
         }
         Some(false) => view! { <NothingCaptured scope /> }.into_any(),
-        None if scope.corpus.read().is_none() => view! { <NothingCaptured scope /> }.into_any(),
+        None if !has_corpus.get() => view! { <NothingCaptured scope /> }.into_any(),
         None => {
             // The skeleton or the failure of the first set that is not there.
             let awaited = if matches!(*totals[0].read(), Remote::Ready(_)) { totals[1] } else { totals[0] };
@@ -86,7 +86,7 @@ pub fn Atlas() -> impl IntoView {
         <div class="toolbar">
             <CorpusPicker scope />
             <Show
-                when=move || scope.is_undivided()
+                when=move || is_undivided.get()
                 fallback=move || view! { <ContrastPicker scope contrast optional=true /> }
             >
                 <Select

@@ -70,10 +70,10 @@ impl Knockout {
         Some(changes.iter().map(|&change| f64::from(change)).sum::<f64>() / (changes.len() - 1) as f64)
     }
 
-    pub fn tints(self, top: f32) -> Vec<Tint> {
+    pub fn tints(self, top: Memo<f32>) -> Vec<Tint> {
+        let (changes, top) = (self.changes.read(), top.get());
         let level = |change: f32| ((change.abs() / top).min(1.0) * f32::from(TOP_LEVEL)).round() as u8;
-        self.changes
-            .read()
+        changes
             .iter()
             .flatten()
             .map(|&change| Tint { hue: CHANGE_HUES[usize::from(change > 0.0)], level: level(change) })

@@ -31,7 +31,7 @@ pub fn Texts(
         let held = captured[side].clone();
         let tints = move || {
             if knockout.get() {
-                knockouts[side].tints(top.get())
+                knockouts[side].tints(top)
             } else {
                 group_tints(&held, &chosen.active.read(), scale.get())
             }

@@ -104,7 +104,10 @@ fn fields(shown: Shown, id: SlideId, slide: Memo<Marked>) -> impl IntoView {
         }
     };
     let shift = move |label: &'static str, by: isize| {
-        let to = move || shown.place.get().checked_add_signed(by).filter(|&to| to < shown.count());
+        let to = move || {
+            let count = shown.count();
+            shown.place.get().checked_add_signed(by).filter(|&to| to < count)
+        };
         let shift = move |_| _ = to().inspect(|&to| edit(lab, shown, DeckEdit::Move(id, to), Some(to)));
         view! { <button disabled=move || to().is_none() on:click=shift>{label}</button> }
     };

@@ -50,7 +50,7 @@ pub fn present(shown: Shown) -> impl IntoView {
             <p class="notes" hidden=move || !has_notes.get()>{move || slide.read().0.notes.clone()}</p>
             <nav class="remote" aria-label="Slides">
                 <button class="quiet icon-only" aria-label="Previous slide" on:click=move |_| step(-1)>{Icon::Previous.view()}</button>
-                <output>{move || format!("{} / {}", shown.place.get() + 1, shown.count())}</output>
+                <output>{move || format!("{1} / {0}", shown.count(), shown.place.get() + 1)}</output>
                 <button class="quiet icon-only" aria-label="Next slide" on:click=move |_| step(1)>{Icon::Next.view()}</button>
                 <Toggle label="Notes" on=has_notes on_change=move |on| has_notes.set(on) />
                 <button class="quiet icon-only" aria-label="Stop presenting" on:click=move |_| leave()>{Icon::Close.view()}</button>

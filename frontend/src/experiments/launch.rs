@@ -65,7 +65,7 @@ fn price(task: Memo<Result<Task, String>>) -> RwSignal<Option<Result<String, Str
         lab.jobs.read().iter().all(|job| !job.state.is_open()).then(|| lab.revision.get())
     });
     Effect::new(move |before: Option<Result<Task, String>>| {
-        let (asked, _) = (task.get(), (idle_revision.get(), lab.model.get(), lab.groups.get()));
+        let (_, asked) = ((idle_revision.get(), lab.model.get(), lab.groups.get()), task.get());
         if before.as_ref() != Some(&asked) {
             price.set(None);
         }

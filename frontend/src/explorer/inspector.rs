@@ -29,9 +29,9 @@ pub fn Inspector(
         tints.read().iter().enumerate().rev().max_by_key(|(_, tint)| tint.level).map_or(0, |(token, _)| token)
     });
     let token = Memo::new(move |_| focus.token.get().unwrap_or_else(|| strongest.get()));
-    // One memo for both: an effect that reads a memo, and then that memo's source, can miss the source's change.
     let arrival = Memo::new(move |_| (token.get(), token.get() < held.get_value().arrived.get()));
     let rows = move || {
+        chosen.members.track();
         let ((token, _), captured) = (arrival.get(), held.get_value());
         (0..captured.geometry.rows()).map(|row| layer_row(&captured, token, row, chosen)).collect_view()
     };

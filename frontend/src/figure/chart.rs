@@ -56,7 +56,8 @@ pub fn Chart(
     Effect::new(move || {
         if let Some(surface) = surface.get() {
             let scale = window().device_pixel_ratio() * magnified.map_or(1.0, |own| own.0.get().max(1.0));
-            _ = canvas::paint(&surface, &figure.get(), palette.read().surface, scale);
+            let background = palette.read().surface;
+            _ = canvas::paint(&surface, &figure.get(), background, scale);
         }
     });
 
@@ -81,9 +82,9 @@ pub fn Chart(
     };
     // Its own width is unknown here, so it slides from left-aligned to right-aligned.
     let tip_style = move || {
-        let at = outlined.get()?;
+        let (width, at) = (width.get(), outlined.get()?);
         let x = at.middle()[0];
-        Some(format!("translate:calc({x}px - {:.0}%) calc({}px - 100% - 8px)", 100.0 * x / width.get(), at.y))
+        Some(format!("translate:calc({x}px - {:.0}%) calc({}px - 100% - 8px)", 100.0 * x / width, at.y))
     };
     view! {
         <figure class="chart card" id=name.get_value()>

@@ -21,11 +21,9 @@ pub fn GroupPicker(
     let (lab, url, open) = (Lab::get(), Url::get(), RwSignal::new(false));
     let name = Memo::new(move |_| chosen.group.get().map(|group| group.name).unwrap_or_default());
     let options = move || {
+        let saved = lab.groups.get().into_iter().map(|group| plain_option(group.name));
         let unsaved = name.read().is_empty().then(|| (String::new(), "Unsaved".into()));
-        unsaved
-            .into_iter()
-            .chain(lab.groups.get().into_iter().map(|group| plain_option(group.name)))
-            .collect::<Vec<_>>()
+        unsaved.into_iter().chain(saved).collect::<Vec<_>>()
     };
     view! {
         <div class="group-picker">

@@ -34,7 +34,8 @@ pub fn chart(Shown { captured, window, first, columns, focus }: Shown, kind: Rea
     .telling(move |cell| focus.hover(cell.and_then(|[column, _]| token_of(column))))
     .resting_at(move || Some([focus.selected.get()? - first.get(), rows() - 1]));
     let tip = move || {
-        let ([column, row], window) = (grid.active.get()?, window.get());
+        first.track();
+        let (window, [column, row]) = (window.get(), grid.active.get()?);
         let window = (*window).as_ref()?;
         let prediction = window.column(token_of(column)?)?.get(row)?;
         let guesses = prediction

@@ -68,10 +68,9 @@ pub fn ContrastPicker(scope: Scope, contrast: Contrast, #[prop(optional)] option
     let url = Url::get();
     let key = Memo::new(move |_| contrast.sides.get().map_or(NONE.into(), |sides| sides.0));
     let keys = move || {
+        let keys = splitting(scope).into_iter().map(|facet| plain_option(facet.key));
         let none = (optional || contrast.sides.read().is_none()).then(|| (NONE.into(), "nothing".into()));
-        none.into_iter()
-            .chain(splitting(scope).into_iter().map(|facet| plain_option(facet.key)))
-            .collect::<Vec<_>>()
+        none.into_iter().chain(keys).collect::<Vec<_>>()
     };
     let values = Memo::new(move |_| {
         let facet = scope.facets().into_iter().find(|facet| facet.key == *key.read());
