@@ -14,8 +14,8 @@ fn main() -> Result<()> {
         println!("cargo::rerun-if-changed={}", root.join(input).display());
     }
 
-    // The outer cargo holds its own target folder locked. OUT_DIR is PROFILE/build/PACKAGE/out.
-    let target_folder = out.ancestors().nth(3).context("OUT_DIR is too shallow")?.join("frontend");
+    // The outer cargo holds its own target folder locked. OUT_DIR is PROFILE/build/PACKAGE/HASH/out.
+    let target_folder = out.ancestors().nth(4).context("OUT_DIR is too shallow")?.join("frontend");
     let status = Command::new(env::var("CARGO")?)
         .current_dir(&root)
         .args(["build", "--locked", "--package=routescope-frontend", "--profile=wasm", "--target", TARGET])

@@ -1,6 +1,7 @@
 //! Finds the King James text inside the `bible-lib` package. That crate's own reader cuts every
 //! verse at its first colon, so its file is embedded instead.
 
+use bible_lib as _;
 use serde_json::Value;
 use std::{env, error::Error, fs, path::Path, process::Command};
 

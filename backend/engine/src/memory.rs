@@ -156,7 +156,7 @@ impl Sizes {
         if let Some(free) = backend.free_device_bytes()? {
             return Ok(free / 10 * 9);
         }
-        let (free, total) = host_bytes();
+        let (free, total) = host_bytes()?;
         Ok((free / 10 * 9).max(self.streamed_bytes().min(total)))
     }
 }
@@ -167,8 +167,8 @@ pub fn byte_size(bytes: usize) -> String {
 }
 
 /// What is free and what there is, within a container's or a batch job's limit too. Cached files count as free.
-fn host_bytes() -> (usize, usize) {
-    let (mut system, own) = (System::new(), sysinfo::Pid::from_u32(std::process::id()));
+fn host_bytes() -> Result<(usize, usize)> {
+    let (mut system, own) = (System::new()?, sysinfo::Pid::from_u32(std::process::id()));
     system.refresh_memory();
     system.refresh_processes_specifics(ProcessesToUpdate::Some(&[own]), false, ProcessRefreshKind::nothing());
     let (free, total) = (system.available_memory(), system.total_memory());
@@ -178,5 +178,5 @@ fn host_bytes() -> (usize, usize) {
         }
         None => (free, total),
     };
-    (free as usize, total as usize)
+    Ok((free as usize, total as usize))
 }

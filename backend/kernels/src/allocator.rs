@@ -5,6 +5,5 @@ pub use mimalloc::MiMalloc as Allocator;
 
 /// Gives freed pages back to the system now, and not about a second later.
 pub fn release_freed_memory() {
-    // SAFETY: it may be called from any thread at any time, and touches only what was freed.
-    unsafe { libmimalloc_sys::mi_collect(true) }
+    mimalloc::collect(true);
 }

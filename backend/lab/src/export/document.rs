@@ -1,6 +1,6 @@
 //! Reports and claims as HTML pages that need no script, no server and no other file.
 
-use maud::{DOCTYPE, Markup, PreEscaped, html};
+use maud::{DOCTYPE, Html, html};
 use routescope_shared::claim::ClaimView;
 use routescope_shared::figure::{Colour, Palette};
 use routescope_shared::report::{Body, DEMONSTRATION, Plot, ReportView, Section};
@@ -80,11 +80,11 @@ pub fn claim(ClaimView { id, claim, evidence }: &ClaimView) -> String {
     )
 }
 
-fn section(Section { title, caption, body, .. }: &Section) -> Markup {
+fn section(Section { title, caption, body, .. }: &Section) -> Html {
     html! {
         h2 { (title) }
         @match body {
-            Body::Plot(plot) => (PreEscaped(svg(plot))),
+            Body::Plot(plot) => (Html::from_already_escaped(svg(plot))),
             Body::Table(own) => (table(own)),
             Body::Contexts(groups) => @for group in groups {
                 h3 { (group.heading) " " span.muted { (group.remark) } }
@@ -100,7 +100,7 @@ fn section(Section { title, caption, body, .. }: &Section) -> Markup {
     }
 }
 
-fn table(table: &Table) -> Markup {
+fn table(table: &Table) -> Html {
     html! { div.scrolls { table {
         tr { @for (column, name) in table.columns.iter().enumerate() {
             th.text[table.is_text(column)] { (name) }
@@ -111,7 +111,7 @@ fn table(table: &Table) -> Markup {
     } } }
 }
 
-fn page(title: &str, body: Markup) -> String {
+fn page(title: &str, body: Html) -> String {
     html! {
         (DOCTYPE)
         html lang="en" {
@@ -119,7 +119,7 @@ fn page(title: &str, body: Markup) -> String {
                 meta charset="utf-8";
                 meta name="viewport" content="width=device-width, initial-scale=1";
                 title { (title) }
-                style { (PreEscaped(THEME)) (PreEscaped(STYLE)) }
+                style { (Html::from_already_escaped_const(THEME)) (Html::from_already_escaped_const(STYLE)) }
             }
             body { (body) }
         }
