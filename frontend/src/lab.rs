@@ -110,9 +110,9 @@ impl Lab {
         });
     }
 
-    /// Often while a job is open, seldom otherwise, and not while the tab is hidden. It never returns.
+    /// Often while a job is open, seldom otherwise, and not while the tab is hidden.
     async fn poll(self) {
-        for tick in 0.. {
+        for tick in 0..=u32::MAX {
             let is_busy = self.jobs.read_untracked().iter().any(|job| job.state.is_open());
             if tick == 0 || !document().hidden() && (is_busy || tick % IDLE_TICKS == 0) {
                 self.refresh().await;

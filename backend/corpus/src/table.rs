@@ -38,7 +38,7 @@ impl Header {
             })
         };
         // A tab wins a tie, so that a single column is not split at its commas.
-        let headers = [b',', b';', b'\t'].into_iter().filter_map(candidate);
+        let headers = b",;\t".iter().copied().filter_map(candidate);
         headers.max_by_key(|header| (header.has(wanted), header.is_plausible(), header.names.len()))
     }
 

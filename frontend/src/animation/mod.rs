@@ -37,8 +37,8 @@ pub fn Animation() -> impl IntoView {
     let tokens = sides.map(|side| {
         let named = url.parameter::<usize>(side.token_key);
         Memo::new(move |_| {
-            Some(named.get().unwrap_or(1).min(side.captured.get()?.tokens() - 1))
-                .filter(|_| follows_token.get())
+            let token = named.get().unwrap_or(1).min(side.captured.get()?.tokens() - 1);
+            follows_token.get().then_some(token)
         })
     });
     let travellers = [0, 1].map(|index| {

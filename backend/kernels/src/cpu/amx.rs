@@ -73,7 +73,7 @@ fn gather(rows: &[Row], gathered: &mut Words) {
     }
     for (rows, band) in rows.chunks(SIDE).zip(gathered.chunks_mut(band_words)) {
         for (index, row) in rows.iter().enumerate() {
-            let steps = band.as_chunks_mut::<LINE_WORDS>().0.chunks_exact_mut(SIDE);
+            let steps = band.as_chunks_mut::<LINE_WORDS>().0.as_chunks_mut::<SIDE>().0.iter_mut();
             for (step, line) in steps.zip(row.words.as_chunks().0) {
                 step[index] = *line;
             }
@@ -96,7 +96,8 @@ unsafe fn configure() {
 unsafe fn sum(band: &[u32], panel: &[u32], is_tall: bool, ahead: &mut *const u32, lines_ahead: usize) {
     unsafe {
         asm!("tilezero tmm0", "tilezero tmm1", "tilezero tmm2", "tilezero tmm3", options(nomem, nostack));
-        for (rows, weights) in band.chunks_exact(STEP_WORDS).zip(panel.chunks_exact(STEP_WORDS)) {
+        for (rows, weights) in band.as_chunks::<STEP_WORDS>().0.iter().zip(panel.as_chunks::<STEP_WORDS>().0)
+        {
             asm!(
                 "tileloadd tmm6, [{weights} + {line} * 2]",
                 "tileloaddt1 tmm4, [{rows} + {line}]",
