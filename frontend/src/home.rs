@@ -45,7 +45,7 @@ pub fn Home() -> impl IntoView {
     });
     let opening = move || {
         if has_only_totals.get() && !lab.groups.read().is_empty() {
-            let name = move || chosen.group.get().map(|group| group.name).unwrap_or_default();
+            let name = move || chosen.group.get().map_or_default(|group| group.name);
             let title = Signal::derive(move || format!("{} in each corpus", name()));
             return untrack(|| rates_in_corpora(title, chosen.active.into()).into_any());
         }

@@ -59,7 +59,7 @@ fn JobRow(id: JobId) -> impl IntoView {
     };
     // From the pace since this row first saw the phase.
     let first_seen = Memo::new(move |first: Option<&(Progress, f64)>| {
-        let now = job.get().map(|job| job.progress).unwrap_or_default();
+        let now = job.get().map_or_default(|job| job.progress);
         let is_same = |own: &&(Progress, f64)| {
             (own.0.phase, own.0.total) == (now.phase, now.total) && own.0.done <= now.done
         };

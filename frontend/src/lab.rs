@@ -58,7 +58,7 @@ impl Lab {
             overview: RwSignal<Option<Overview>>,
             pick: fn(&Overview) -> T,
         ) -> Memo<T> {
-            Memo::new(move |_| overview.read().as_ref().map(pick).unwrap_or_default())
+            Memo::new(move |_| overview.read().as_ref().map_or_default(pick))
         }
         let overview = RwSignal::new(None);
         Self {
@@ -148,7 +148,7 @@ impl Lab {
 
     /// Without layers until the model has run.
     pub fn geometry(self) -> Geometry {
-        self.model.get().map(|model| model.geometry).unwrap_or_default()
+        self.model.get().map_or_default(|model| model.geometry)
     }
 
     /// The ids and names of some corpora, for a list.

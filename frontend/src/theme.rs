@@ -69,7 +69,7 @@ pub fn ThemeSwitch() -> impl IntoView {
         let choice = (dark != system_is_dark.get()).then_some(dark);
         chosen_dark.set(choice);
         if let Ok(Some(storage)) = window().local_storage() {
-            _ = storage.set_item(STORAGE_KEY, &choice.map(|dark| dark.to_string()).unwrap_or_default());
+            _ = storage.set_item(STORAGE_KEY, &choice.map_or_default(|dark| dark.to_string()));
         }
     };
     let label = "Switch between light and dark";

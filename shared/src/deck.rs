@@ -93,7 +93,7 @@ impl Deck {
             DeckEdit::Add(Slide { title, text, notes, view, .. }) => {
                 if let Some(view) = &view {
                     checked(&view.to_string())?;
-                    view.can_be_embedded().then_some(()).ok_or("that page cannot be a slide")?;
+                    view.can_be_embedded().ok_or("that page cannot be a slide")?;
                 }
                 let (title, text, notes) = (checked(&title)?, checked(&text)?, checked(&notes)?);
                 self.last_id += 1;

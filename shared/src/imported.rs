@@ -163,7 +163,7 @@ pub struct Rejected {
 impl Rejected {
     /// Such as `core_agg.json, quran, array reap`.
     pub fn name(&self) -> String {
-        let array = self.array.as_ref().map(|name| format!(", array {name}")).unwrap_or_default();
+        let array = self.array.as_ref().map_or_default(|name| format!(", array {name}"));
         format!("{}, {}{array}", self.file, self.record)
     }
 }

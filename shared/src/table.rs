@@ -51,7 +51,7 @@ impl Cell {
             (Self::Count(count), _) => count.to_string(),
             // A widened f32 gets no digits that it never had.
             (_, Some(number)) if f64::from(number as f32) == number => (number as f32).to_string(),
-            (_, number) => number.map(|number| number.to_string()).unwrap_or_default(),
+            (_, number) => number.map_or_default(|number| number.to_string()),
         }
     }
 }

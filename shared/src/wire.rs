@@ -41,7 +41,7 @@ mod tests {
         let mut bytes = encode(&message);
         assert_eq!(decode(&bytes), Ok(message));
         for length in STAMP.len()..bytes.len() {
-            assert!(matches!(decode::<Vec<String>>(&bytes[..length]), Err(WireError::Damaged(_))));
+            std::assert_matches!(decode::<Vec<String>>(&bytes[..length]), Err(WireError::Damaged(_)));
         }
         bytes[0] = b'?';
         assert_eq!(decode::<Vec<String>>(&bytes), Err(WireError::Stale));

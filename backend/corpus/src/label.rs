@@ -27,7 +27,7 @@ pub fn set_label(labels: &mut Map<String, Value>, key: &str, value: impl Into<Va
 pub fn typed_value(typed: &str) -> Value {
     let typed = typed.trim();
     // pandas writes whole numbers as 12.0 in any column that has an empty cell.
-    let whole = typed.strip_suffix(".0").unwrap_or(typed);
+    let whole = typed.trim_suffix(".0");
     match (typed.to_lowercase().parse::<bool>(), whole.parse::<i64>()) {
         (Ok(truth), _) => truth.into(),
         (_, Ok(number)) if number.to_string() == whole => number.into(),

@@ -110,7 +110,7 @@ fn sample(book: &Book, whole: &Import) -> Import {
             format!("Sampled {taken} evenly from the book's body, and left out the rest")
         },
         count: (whole.passages.len() - count) as u64,
-        before: left_out.map(|passage| excerpt(&passage.text, 0)).unwrap_or_default(),
+        before: left_out.map_or_default(|passage| excerpt(&passage.text, 0)),
         after: String::new(),
     });
     Import { source: whole.source.clone(), format: whole.format, passages, changes: changes.0 }

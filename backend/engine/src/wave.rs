@@ -92,7 +92,7 @@ impl<'a> Wave<'a> {
         let edits = self.sequences.iter().map(|sequence| &sequence.edits);
         let edits: Vec<_> = self.positions.sequences.iter().cloned().zip(edits).collect();
         let (output, decisions) = model.feed_forward(layer, &mixed, &self.tokens, &edits)?;
-        let experts = decisions.as_ref().map(|decisions| decisions.experts.clone()).unwrap_or_default();
+        let experts = decisions.as_ref().map_or_default(|decisions| decisions.experts.clone());
         self.decisions.extend(decisions);
         self.next_layer += 1;
         Ok(Some(Trace {

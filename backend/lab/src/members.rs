@@ -65,8 +65,7 @@ impl Members {
         self.sorted.get_or_init(|| {
             let places = self.in_order();
             let facets = facets(places.iter().map(|&place| self.labels(place)));
-            let splits =
-                Split::each(&facets, &Vec::from_iter((0..places.len()).map(|place| self.labels(place))));
+            let splits = Split::each(&facets, &Vec::from_fn(places.len(), |place| self.labels(place)));
             // For each member and split: the number of its set, from 1.
             let mut numbers = vec![vec![0; splits.len()]; places.len()];
             for (index, split) in splits.iter().enumerate() {

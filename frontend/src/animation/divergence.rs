@@ -93,7 +93,7 @@ fn curve(divergence: Arc<Divergence>, contrast: Contrast, clock: Clock) -> impl 
         <Chart
             name="divergence"
             title=Signal::derive(move || {
-                contrast.names().map(|[a, b]| format!("Where {a} and {b} part")).unwrap_or_default()
+                contrast.names().map_or_default(|[a, b]| format!("Where {a} and {b} part"))
             })
             draw=move |width, palette| draw(&held.read_value(), &geometry.read_value(), width, palette)
             table=move || table(&held.read_value(), &geometry.read_value())

@@ -52,7 +52,7 @@ pub fn Atlas() -> impl IntoView {
     let measured = Memo::new(move |_| {
         let names = contrast.names().map_or_else(
             || {
-                let own = scope.corpus.get().map(|corpus| corpus.name).unwrap_or_default();
+                let own = scope.corpus.get().map_or_default(|corpus| corpus.name);
                 [own].into_iter().chain(versus.get().map(|other| other.name)).collect()
             },
             Vec::from,
@@ -92,7 +92,7 @@ pub fn Atlas() -> impl IntoView {
                 <Select
                     label="Against"
                     options=Signal::derive(others)
-                    value=Signal::derive(move || versus.get().map(|other| other.id.to_string()).unwrap_or_default())
+                    value=Signal::derive(move || versus.get().map_or_default(|other| other.id.to_string()))
                     on_change=move |id: String| url.push(&[("versus", &id)])
                 />
             </Show>

@@ -133,7 +133,7 @@ fn summary(captured: Arc<Captured>, chosen: Chosen, knockout: Knockout, focus: F
         ))
     };
     let address = move || {
-        let token = focus.selected.get().map(|token| token.to_string()).unwrap_or_default();
+        let token = focus.selected.get().map_or_default(|token| token.to_string());
         Page::Explorer
             .address(url, &[("passage", &held.read_value().passage.variant.to_string()), ("token", &token)])
     };

@@ -25,7 +25,7 @@ pub fn Options(options: RwSignal<ImportOptions>) -> impl IntoView {
                 label="Format"
                 options=Vec::from_iter(formats)
                 value=Signal::derive(move || {
-                    options.read().format.map(|format| format.to_string()).unwrap_or_default()
+                    options.read().format.map_or_default(|format| format.to_string())
                 })
                 on_change=move |name: String| options.update(|options| options.format = name.parse().ok())
             />

@@ -46,7 +46,7 @@ pub fn PassageTable(scope: Scope) -> impl IntoView {
         ids => Some(Passages::Listed(ids)),
     };
     let delete = move |_| {
-        let name = scope.corpus.get().map(|corpus| corpus.name).unwrap_or_default();
+        let name = scope.corpus.get().map_or_default(|corpus| corpus.name);
         let question =
             format!("Delete {} from {name}, with the captures? This cannot be undone.", subject.get());
         if let Some(passages) = target().filter(|_| confirm(&question)) {

@@ -23,7 +23,7 @@ pub fn form(kind: Kind) -> impl IntoView {
     let details = remote::<CorpusDetails>(move || {
         Some(format!("corpora/{}", lab.corpora.read().iter().find(|own| own.name == corpus.get())?.id))
     });
-    let facets = Memo::new(move |_| details.read().ready().map(|own| own.facets.clone()).unwrap_or_default());
+    let facets = Memo::new(move |_| details.read().ready().map_or_default(|own| own.facets.clone()));
 
     let first_group =
         lab.groups.get_untracked().first().map(|own| own.name.clone()).filter(|_| kind != Kind::Topics);

@@ -74,7 +74,7 @@ fn price(task: Memo<Result<Task, String>>) -> RwSignal<Option<Result<String, Str
             let answer = match &own {
                 Ok(task) => match lab.post(&Action::Price(task.clone())).await {
                     Ok(Outcome::Cost(cost)) => Ok(cost.to_string()),
-                    other => Err(other.err().map(|failure| failure.to_string()).unwrap_or_default()),
+                    other => Err(other.err().map_or_default(|failure| failure.to_string())),
                 },
                 Err(reason) => Err(sentence(reason)),
             };
@@ -114,7 +114,7 @@ impl Started {
                     Some(&own.model) == lab.model_name.read_untracked().as_ref()
                         && done == Task::Experiment(own.experiment.clone().into())
                 };
-                let id = reports.iter().find(is_it).map(|own| own.id.to_string()).unwrap_or_default();
+                let id = reports.iter().find(is_it).map_or_default(|own| own.id.to_string());
                 url.follow(&untrack(|| Page::Experiments.address(url, &[("report", &id)])));
             });
         });

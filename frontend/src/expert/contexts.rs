@@ -21,7 +21,7 @@ pub fn contexts(contexts: &[Context], group: Option<&str>, top: Option<f32>) -> 
     };
     let line = |context: &Context| {
         let (passage, token) =
-            (context.passage.to_string(), group.map(|_| context.token.to_string()).unwrap_or_default());
+            (context.passage.to_string(), group.map_or_default(|_| context.token.to_string()));
         let (before, after) = context.pieces.split_at(context.focus);
         let group = group.unwrap_or_default();
         let address =

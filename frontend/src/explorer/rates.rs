@@ -73,7 +73,7 @@ pub fn Rates(captured: Arc<Captured>, chosen: Chosen, baseline: Baseline) -> imp
                     label="Against"
                     options=Signal::derive(move || lab.corpus_options(|corpus| corpus.captured > 0))
                     value=Signal::derive(move || {
-                        baseline.corpus.get().map(|corpus| corpus.id.to_string()).unwrap_or_default()
+                        baseline.corpus.get().map_or_default(|corpus| corpus.id.to_string())
                     })
                     on_change=move |id: String| url.replace(&[("against", &id)])
                 />

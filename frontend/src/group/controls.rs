@@ -19,7 +19,7 @@ pub fn GroupPicker(
     picked_on: Signal<Option<CorpusId>>,
 ) -> impl IntoView {
     let (lab, url, open) = (Lab::get(), Url::get(), RwSignal::new(false));
-    let name = Memo::new(move |_| chosen.group.get().map(|group| group.name).unwrap_or_default());
+    let name = Memo::new(move |_| chosen.group.get().map_or_default(|group| group.name));
     let options = move || {
         let saved = lab.groups.get().into_iter().map(|group| plain_option(group.name));
         let unsaved = name.read().is_empty().then(|| (String::new(), "Unsaved".into()));

@@ -17,8 +17,7 @@ pub fn GroupPage() -> impl IntoView {
     let (url, chosen) = (Url::get(), Chosen::new(|| unsaved(Vec::new(), "")));
     let by = url.parameter::<String>("split");
     let rates = fetch(chosen.active.into(), by.into());
-    let labels =
-        Memo::new(move |_| rates.read().ready().map(|rates| rates.labels.clone()).unwrap_or_default());
+    let labels = Memo::new(move |_| rates.read().ready().map_or_default(|rates| rates.labels.clone()));
     let options = move || {
         let labels = labels.get().into_iter().map(plain_option);
         [(String::new(), "nothing".into())].into_iter().chain(labels).collect::<Vec<_>>()

@@ -57,7 +57,7 @@ impl Focus {
 
     pub fn select(self, token: Option<usize>) {
         self.hover(None);
-        self.url.replace(&[(self.key, &token.map(|token| token.to_string()).unwrap_or_default())]);
+        self.url.replace(&[(self.key, &token.map_or_default(|token| token.to_string()))]);
     }
 }
 

@@ -77,9 +77,8 @@ pub fn ContrastPicker(scope: Scope, contrast: Contrast, #[prop(optional)] option
         facet.into_iter().flat_map(|facet| facet.values.into_keys()).map(plain_option).collect::<Vec<_>>()
     });
     let side = move |label: &'static str, name: &'static str, index: usize| {
-        let value = Signal::derive(move || {
-            contrast.sides.get().map(|sides| sides.1[index].clone()).unwrap_or_default()
-        });
+        let value =
+            Signal::derive(move || contrast.sides.get().map_or_default(|sides| sides.1[index].clone()));
         view! { <Select label options=values value on_change=move |value: String| url.push(&[(name, &value)]) /> }
     };
     let classes = [

@@ -55,7 +55,7 @@ impl Scope {
     }
 
     pub fn facets(self) -> Vec<Facet> {
-        self.details.read().ready().map(|details| details.facets.clone()).unwrap_or_default()
+        self.details.read().ready().map_or_default(|details| details.facets.clone())
     }
 
     /// The API's path for something about the passages that `filter` keeps.
@@ -81,7 +81,7 @@ pub fn CorpusPicker(scope: Scope) -> impl IntoView {
             label="Corpus"
             options=Signal::derive(move || lab.corpus_options(|_| true))
             value=Signal::derive(move || {
-                scope.corpus.get().map(|corpus| corpus.id.to_string()).unwrap_or_default()
+                scope.corpus.get().map_or_default(|corpus| corpus.id.to_string())
             })
             on_change=move |id: String| scope.choose(url, &id)
         />

@@ -21,9 +21,8 @@ pub fn page(shown: Shown) -> impl IntoView {
         Some(with_query(&format!("catalogs/{}/specimens", shown.id), &parameters))
     });
     let map = remote::<Vec<Point>>(move || Some(format!("catalogs/{}/map", shown.id)));
-    let plotted =
-        Memo::new(move |_| listing.read().ready().map(|own| own.points.clone()).unwrap_or_default());
-    let mapped = Memo::new(move |_| map.read().ready().map(|own| own.to_vec()).unwrap_or_default());
+    let plotted = Memo::new(move |_| listing.read().ready().map_or_default(|own| own.points.clone()));
+    let mapped = Memo::new(move |_| map.read().ready().map_or_default(|own| own.to_vec()));
     let is_long = |task: &Task| {
         matches!(
             task,

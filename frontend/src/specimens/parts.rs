@@ -10,8 +10,7 @@ pub const MEASURES: [&str; 4] = ["KL", "Agreement", "ΔNLL", "Entropy"];
 
 /// A token with its line breaks as signs. A leading space is left to the tooltip.
 pub fn legible(token: &str) -> String {
-    let shown =
-        if token.trim_matches(' ').is_empty() { token } else { token.strip_prefix(' ').unwrap_or(token) };
+    let shown = if token.trim_matches(' ').is_empty() { token } else { token.trim_prefix(' ') };
     if token.is_empty() { "∅".into() } else { visible(shown) }
 }
 

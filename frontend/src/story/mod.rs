@@ -52,7 +52,7 @@ fn blocks(blocks: Signal<Vec<Block>>) -> impl IntoView {
     let keyed = move || {
         let all = blocks.get();
         let times_before = |at: usize| all[..at].iter().filter(|own| **own == all[at]).count();
-        Vec::from_iter((0..all.len()).map(|at| (times_before(at), all[at].clone())))
+        Vec::from_fn(all.len(), |at| (times_before(at), all[at].clone()))
     };
     let block = |(_, block)| match block {
         Block::Html(html) => view! { <div class="prose" inner_html=html></div> }.into_any(),

@@ -167,7 +167,7 @@ mod tests {
         {
             assert_eq!(read(bad), Err(BadSpecimen::Malformed(bad.into())));
         }
-        assert!(matches!(read("L1N2+1,L1N2-1"), Err(BadSpecimen::Repeated(_))));
+        std::assert_matches!(read("L1N2+1,L1N2-1"), Err(BadSpecimen::Repeated(_)));
         assert!(read("L1N1+1,L2N2+1,L3N3+1").is_err());
         let pair: Specimen = "L3N654+0.3,L9N2-0.5".parse().unwrap();
         let kin = [pair.shadow(), pair.scaled(1.5), pair.control(2)].map(String::from);

@@ -15,7 +15,7 @@ impl Index {
             .filter(|&place| self.statuses[place] != Status::Control)
             .partition(|&place| self.trial(place).is_some());
         let sample = |all: &[usize], most: usize| {
-            Vec::from_iter((0..most.min(all.len())).map(|at| all[at * all.len() / most.min(all.len())]))
+            Vec::from_fn(most.min(all.len()), |at| all[at * all.len() / most.min(all.len())])
         };
         let mut places = sample(&tested, (MAP_POINTS / 3).max(MAP_POINTS.saturating_sub(rest.len())));
         places.extend(sample(&rest, MAP_POINTS - places.len()));

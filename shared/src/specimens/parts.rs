@@ -27,7 +27,7 @@ pub struct Part {
 impl Index {
     /// With a part for each layer.
     pub fn to_parts(&self, layers: u16) -> (Head, Vec<Part>) {
-        let (mut common, mut parts) = (Part::default(), Vec::from_iter((0..layers).map(|_| Part::default())));
+        let (mut common, mut parts) = (Part::default(), Vec::from_fn(layers.into(), |_| Part::default()));
         for (place, row @ &Row { specimen, lens, .. }) in self.rows.iter().enumerate() {
             let is_common = specimen.is_control() || specimen.pushes().count() > 1;
             let part = parts.get_mut(usize::from(specimen.first().layer)).filter(|_| !is_common);

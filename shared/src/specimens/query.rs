@@ -81,7 +81,7 @@ impl Query {
     /// A value that means nothing is ignored.
     pub fn from_parameters(parameters: &Parameters) -> Self {
         fn named<T: Copy + Default>(all: &[(T, &str, &str)], name: &str) -> T {
-            all.iter().find(|own| own.1 == name).map(|own| own.0).unwrap_or_default()
+            all.iter().find(|own| own.1 == name).map_or_default(|own| own.0)
         }
         let [search, stage, layer, sign, sort, reversed, skip] =
             Self::KEYS.map(|key| parameters.get(key).map_or("", String::as_str));

@@ -178,7 +178,7 @@ pub fn run_experiment(
     }
     let (model, started) = (subject.opened.as_ref(), Instant::now());
     let id = metered(|report| experiments::run(lab, model, &experiment, report))?;
-    let seconds = (started.elapsed() - model.map(Model::loading_time).unwrap_or_default()).as_secs_f64();
+    let seconds = (started.elapsed() - model.map_or_default(Model::loading_time)).as_secs_f64();
     let view = lab.report(id)?;
     let (mut text, mut result) = (report::summary(&view), report::json(&view));
     result["seconds"] = seconds.into();

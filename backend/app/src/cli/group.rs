@@ -71,7 +71,7 @@ fn print_rates(
     let line = |set: &SetRates| {
         let rate = per_million(&set.members)
             .map_or("not captured".into(), |rate| format!("{} per million", rounded(rate)));
-        let origin = set.imported.as_ref().map(|origin| format!(" (imported {origin})")).unwrap_or_default();
+        let origin = set.imported.as_ref().map_or_default(|origin| format!(" (imported {origin})"));
         format!("{}: {rate}, in {}{origin}", set.name, counted(set.tokens, "token"))
     };
     let row = |set: &SetRates| {

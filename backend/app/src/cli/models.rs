@@ -33,8 +33,7 @@ impl Models {
         let table = aligned([columns.map(String::from)].into_iter().chain(all.iter().map(row_of)).collect());
         let (device, memory) = (settings.backend.describe(settings.precision), byte_size(all[0].limit_bytes));
         let disk = all.iter().find_map(|needs| needs.free_disk_bytes);
-        let disk =
-            disk.map(|free| format!(", and {} free for downloads", byte_size(free))).unwrap_or_default();
+        let disk = disk.map_or_default(|free| format!(", and {} free for downloads", byte_size(free)));
         let with_fit = |needs: &Needs| {
             let mut record = json!(needs);
             record["fit"] = json!(needs.fit());

@@ -73,8 +73,7 @@ impl Heads {
         let (queries, keys) = (self.heads * head_width, self.key_heads * head_width);
         let kinds = 1 + usize::from(self.is_gated);
         let stored = loader.linear("q_proj", kinds * queries, model.width)?;
-        let of_kind =
-            |kind| Vec::from_iter((0..self.heads).map(|head| stored.block(head * kinds + kind, head_width)));
+        let of_kind = |kind| Vec::from_fn(self.heads, |head| stored.block(head * kinds + kind, head_width));
         let mut rows = of_kind(0);
         rows.extend([
             loader.linear("k_proj", keys, model.width)?,

@@ -221,12 +221,8 @@ impl<'a> Draft<'a> {
             "Digits, as given",
             "Digits, as compared",
         ];
-        let matched = bench
-            .experiment
-            .matched
-            .as_ref()
-            .map(|key| format!(" and of the label {key}"))
-            .unwrap_or_default();
+        let matched =
+            bench.experiment.matched.as_ref().map_or_default(|key| format!(" and of the label {key}"));
         let caption = format!(
             "Digits are a share of the tokens fed in. Sides are compared within strata of that \
              share{matched}, and passages without a counterpart are set aside."

@@ -14,8 +14,7 @@ use std::collections::BTreeSet;
 pub fn analyse(bench: &Bench, draft: &mut Draft) -> Result<()> {
     let (sample, observed) = (Sample::of_contrast(bench), bench.plain());
     let [first, second] = bench.contrast().names();
-    let matched =
-        bench.experiment.matched.as_ref().map(|key| format!(", at the same {key}")).unwrap_or_default();
+    let matched = bench.experiment.matched.as_ref().map_or_default(|key| format!(", at the same {key}"));
     draft.question =
         format!("Is text that is {first} routed differently from text that is {second}{matched}?");
     if bench.experiment.group.is_some() {

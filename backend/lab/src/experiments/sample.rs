@@ -146,7 +146,7 @@ impl Sample {
     /// From a tally for each unit.
     pub fn obstacle_with(&self, tallies: &[Tally]) -> Option<String> {
         if self.design.obstacle() == Some(Obstacle::Unbalanced) {
-            let label = self.matched.as_ref().map(|key| format!(" and the label {key},")).unwrap_or_default();
+            let label = self.matched.as_ref().map_or_default(|key| format!(" and the label {key},"));
             return Some(format!(
                 "{NO_VERDICT} the two sides cannot be balanced on digit density{label} and keep \
                  {LEAST_WORKS} works each."

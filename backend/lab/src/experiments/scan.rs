@@ -87,14 +87,14 @@ impl<'a> Scan<'a> {
                 counted(self.ranked.len() as u64, "expert")
             ),
         };
-        let expert = shown.map(|(id, _)| id.to_string()).unwrap_or_default();
+        let expert = shown.map_or_default(|(id, _)| id.to_string());
         Finding {
             name: name.into(),
             statement,
             verdict,
             measure: format!("{expert}'s firing rate, {}", self.sample.names.join(" minus ")),
             unit: Unit::Points,
-            estimate: shown.map(|(_, own)| own.difference).unwrap_or_default(),
+            estimate: shown.map_or_default(|(_, own)| own.difference),
             threshold: self.threshold,
             remarks: vec![remark],
         }

@@ -61,6 +61,6 @@ impl Lab {
         if self.choice.is_none() || self.latest_model(Some(wanted))?.is_some() {
             return Ok(wanted.into());
         }
-        Ok(self.latest_model(None)?.map(|model| model.info.name).unwrap_or_default())
+        Ok(self.latest_model(None)?.map_or_default(|model| model.info.name))
     }
 }

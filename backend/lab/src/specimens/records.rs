@@ -12,7 +12,7 @@ use rusqlite::params;
 pub type Speaker = Option<Specimen>;
 
 fn name_of(speaker: Speaker) -> String {
-    speaker.map(String::from).unwrap_or_default()
+    speaker.map_or_default(String::from)
 }
 
 fn read_measures(row: &rusqlite::Row, first: usize) -> rusqlite::Result<Measures> {

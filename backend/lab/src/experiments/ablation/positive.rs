@@ -50,7 +50,7 @@ pub fn copies(bench: &Bench) -> Vec<(usize, Passage)> {
     let copy = |(item, text): (usize, String)| {
         let [numbered, _] = number_pair(text[..text.floor_char_boundary(COPY_BYTES)].trim_end(), &[]);
         // With a digit as the first token, the knockout would break the attention sink and hurt everywhere.
-        (item, titled(numbered.strip_prefix("1 ").unwrap_or(&numbered).into(), &bench.items()[item].passage))
+        (item, titled(numbered.trim_prefix("1 ").into(), &bench.items()[item].passage))
     };
     let mut copies: Vec<_> = starts.into_values().map(copy).collect();
     copies.sort_by_key(|(_, own)| Reverse(own.text.matches(char::is_numeric).count()));
